@@ -1,0 +1,71 @@
+"""The `mbb` group and its one error handler."""
+
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mbbcli import __version__
+from mbbcli.errors import MbbError
+
+# A command's module loads only when it runs, so that `mbb --help` imports no NumPy.
+COMMANDS = {
+    "fetch": ("fetch", "Make data sets ready, and say what and where they are."),
+    "train": ("models", "Train a classifier and save it."),
+    "evaluate": ("models", "Measure a saved classifier's error."),
+    "predict": ("models", "Write a saved classifier's predictions as CSV."),
+    "compare": ("studies", "Print the error table of several methods."),
+    "bayes-error": ("bayes_error", "Estimate the least error that any classifier could reach."),
+    "run": ("studies", "Run a YAML plan of experiments."),
+    "report": ("studies", "Print the tables of stored results."),
+    "plot": ("plots", "Draw figures from stored results and models."),
+}
+
+
+class Notices(logging.Handler):
+    """Sends what the lower layers log to standard error."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+class Mbb(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"mbbcli.cli.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `mbb … | head` should
+        except MemoryError:
+            raise click.ClickException("Out of memory. Use fewer rows or jobs.") from None
+        except (MbbError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = getattr(error, "exit_code", 1)  # type: ignore[misc]
+            raise failure from None
+
+
+@click.group(cls=Mbb, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mbb")
+def main() -> None:
+    """Maximum Bayes Boundary-ness (MBB) training.
+
+    MBB moves a classifier's boundary until the class posteriors on it are equal, in one run and
+    with no cross-validation. To reproduce the paper: mbb compare --beta 1e-5
+    """
+    logger = logging.getLogger("mbbcli")
+    logger.handlers = [Notices()]
+    logger.setLevel(logging.INFO)

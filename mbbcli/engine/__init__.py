@@ -1,0 +1,1 @@
+"""The mathematics, in NumPy alone: no files, no printing."""

@@ -1,0 +1,1 @@
+"""Plans, trials, their store and their statistics."""
