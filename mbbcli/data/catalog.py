@@ -1,0 +1,87 @@
+"""The data sets known by name, from datasets/catalog.toml. Light, so that listing them is quick."""
+
+import tomllib
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from mbbcli.errors import WrongCallError
+
+SHIPPED = (Path(__file__).parent.parent / "datasets").resolve()
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    path: str  # below the root of UCI's site, or of a mirror
+    bytes: int
+    sha256: str
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def shipped(self) -> bool:
+        return (SHIPPED / self.name).exists()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How an entry's files become features and labels."""
+
+    separator: str = ","  # one character, or "blanks"
+    header: bool = False
+    label_first: bool = False
+    skip_first: bool = False
+    names: list[str] | None = None
+    groups: dict[str, list[int]] | None = None  # class -> the least and greatest label in it
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A data set: either `files` and their `recipe`, or the description of a `mixture`."""
+
+    name: str
+    summary: str
+    rows: int
+    features: int
+    classes: int
+    credit: str
+    doi: str | None = None
+    paper: dict[tuple[str, float | None], float] | None = None  # (method, β) -> printed error
+    benchmark: bool = True
+    files: tuple[PinnedFile, ...] = ()
+    recipe: Recipe = field(default_factory=Recipe)
+    mixture: dict[str, Any] | None = None
+
+
+def _entry(name: str, table: dict[str, Any]) -> Entry:
+    paper = {(cell["method"], cell.get("beta")): cell["error"] for cell in table.pop("paper", [])}
+    files = tuple(PinnedFile(**file) for file in table.pop("files", []))
+    recipe = Recipe(**table.pop("recipe", {}))
+    return Entry(name, paper=paper or None, files=files, recipe=recipe, **table)
+
+
+@cache
+def catalog() -> dict[str, Entry]:
+    tables = tomllib.loads((SHIPPED / "catalog.toml").read_text(encoding="utf-8"))
+    return {name: _entry(name, table) for name, table in tables.items()}
+
+
+def find(name: str) -> Entry | None:
+    return catalog().get(name.lower())
+
+
+def named(name: str) -> Entry:
+    """Like `find`, but an unknown name is an error that suggests the nearest."""
+    if entry := find(name):
+        return entry
+    nearest = get_close_matches(name.lower(), catalog(), n=1)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
+    raise WrongCallError(f"No data set is named {name!r}.{hint} See `mbb fetch --list`.")
+
+
+PAPER_SETS = tuple(name for name, entry in catalog().items() if entry.paper)
+BENCHMARK_SETS = tuple(name for name, entry in catalog().items() if entry.benchmark)
