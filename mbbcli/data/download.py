@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from mbbcli.data.catalog import SHIPPED, Entry, PinnedFile
-from mbbcli.errors import MbbError
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.files import written_whole
 
 UCI = "https://archive.ics.uci.edu"
@@ -16,20 +18,23 @@ UCI = "https://archive.ics.uci.edu"
 log = logging.getLogger(__name__)
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("MBB_DATA_DIR") or user_cache_path("mbb")).expanduser().absolute()
+class FetchError(MbbError):
+    """One file could not be had. Others from the same place may still come."""
 
 
 def place(file: PinnedFile) -> Path:
-    return (SHIPPED if file.shipped else cache_folder()) / file.name
+    """Where `file` is, or will be once it is fetched."""
+    if file.shipped:
+        return SHIPPED / file.name
+    cache = Path(os.environ.get("MBB_DATA_DIR") or user_cache_path("mbb", appauthor=False))
+    return cache.expanduser().absolute() / "uci" / file.name
 
 
 def fetch_files(entry: Entry, mirror: str | None = None) -> list[Path]:
     """The entry's verified files. What is missing comes from `mirror`, a URL or a folder."""
-    origin = mirror or os.environ.get("MBB_MIRROR") or UCI
     for file in entry.files:
         if not _is_intact(place(file), file):
-            _copy(file, Path(origin))
+            _fetch(file, mirror or os.environ.get("MBB_MIRROR") or UCI)
     return [place(file) for file in entry.files]
 
 
@@ -41,9 +46,53 @@ def _is_intact(path: Path, file: PinnedFile) -> bool:
     )
 
 
-def _copy(file: PinnedFile, mirror: Path) -> None:
-    source = mirror / file.path
-    if not _is_intact(source, file):
-        raise MbbError(f"The mirror has no intact {source}.")
+def _fetch(file: PinnedFile, origin: str) -> None:
+    if file.shipped:
+        raise FetchError(f"{place(file)} is not the file that mbb ships. Install mbb again.")
+    if place(file).exists():
+        log.warning("%s is damaged: its hash is not the catalog's.", place(file))
+    with suppress(OSError):  # so that a file can be put there by hand, if this fails
+        place(file).parent.mkdir(parents=True, exist_ok=True)
+    is_url = origin.lower().startswith(("http://", "https://"))
+    content = _from_server(file, origin) if is_url else _from_folder(file, origin)
+    # Two fetches at once need no lock: each moves the same verified bytes into place.
     with written_whole(place(file)) as stream:
-        stream.write(source.read_bytes())
+        stream.write(content)
+
+
+def _from_folder(file: PinnedFile, origin: str) -> bytes:
+    folder = Path(origin).expanduser()
+    if not folder.is_dir():
+        raise WrongCallError(
+            f"The mirror {origin} is neither a folder nor an http(s):// address. "
+            "Mend --mirror or MBB_MIRROR."
+        )
+    found = [path for path in (folder / file.path, folder / file.name) if path.exists()]
+    for path in found:
+        if _is_intact(path, file):
+            log.info("Copying %s from %s", file.name, folder)
+            return path.read_bytes()
+    cause = f"{found[0]} has the wrong hash" if found else "the folder does not hold it"
+    raise FetchError(_failure(file, str(folder), cause))
+
+
+def _from_server(file: PinnedFile, origin: str) -> bytes:
+    from mbbcli.data.transfer import TransferError, receive
+
+    server = re.sub(r"//[^/]*@", "//", origin)  # a password stays out of logs
+    log.info("Downloading %s (%d kB) from %s", file.name, file.bytes // 1000, server)
+    try:
+        return receive(f"{origin.rstrip('/')}/{file.path}", file)
+    except TransferError as error:
+        kind = MbbError if error.hits_every_file else FetchError
+        raise kind(_failure(file, server, str(error))) from None
+
+
+def _failure(file: PinnedFile, origin: str, cause: str) -> str:
+    return (
+        f"Cannot fetch {file.name} from {origin}: {cause}.\n"
+        "Name another source with MBB_MIRROR or `mbb fetch --mirror`, or download\n"
+        f"  {UCI}/{file.path}\n"
+        "by hand and save it as\n"
+        f"  {place(file)}"
+    )

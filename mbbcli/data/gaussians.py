@@ -8,8 +8,8 @@ import numpy as np
 
 from mbbcli.engine.arrays import Floats, Ints
 
-BLOCK_CELLS = 2**19  # rows go in blocks of this many numbers, so no temporary is large
-LATTICE_POINTS = 2**13
+BLOCK_CELLS = 2**17  # rows go in blocks of this many numbers, so no temporary is large
+LATTICE_POINTS = 2**15
 LEAST_LATTICES = 10
 STANDARD_ERROR = 1.8e-4
 
@@ -69,12 +69,15 @@ class Mixture:
 
     def _error_on_lattice(self, rng: np.random.Generator) -> float:
         counts = np.ceil(LATTICE_POINTS * self.weights).astype(np.intp)
-        points = [
+        parts = [
             mean[:, None] + factor @ _normal_lattice(self.informative, count, rng)
             for mean, factor, count in zip(self.means, self.factors, counts, strict=True)
         ]
-        risks = 1 - self._posteriors(np.hstack(points)).max(axis=0)
-        return float(risks @ np.repeat(self.weights / counts, counts))
+        points, shares = np.hstack(parts), np.repeat(self.weights / counts, counts)
+        return sum(
+            float((1 - self._posteriors(points[:, block]).max(axis=0)) @ shares[block])
+            for block in self._blocks(len(shares))
+        )
 
     def _posteriors(self, columns: Floats) -> Floats:
         """(C, n) for points (k, n) in the informative dimensions."""
@@ -110,7 +113,7 @@ class Mixture:
             x[:] = x @ self.rotation
 
     def _blocks(self, rows: int) -> Iterator[slice]:
-        size = BLOCK_CELLS // max(self.features, len(self.means))
+        size = max(1024, BLOCK_CELLS // max(self.features, len(self.means)))
         return (slice(start, start + size) for start in range(0, rows, size))
 
 

@@ -51,16 +51,16 @@ class ComponentSpec(Spec):
         if [len(row) for row in self.covariance] not in ([1], [size], [size] * size):
             raise ValueError(
                 f"the mean has {size} numbers, so the covariance must be one variance, "
-                f"a list of {size}, or {size} lists of {size}"
+                f"a list of {size}, or {size} lists of {size}."
             )
         rows = np.array(self.covariance)
         matrix = np.eye(size) * rows if len(rows) == 1 else rows
         if not np.allclose(matrix, matrix.T, atol=0):
-            raise ValueError("the covariance must be symmetric")
+            raise ValueError("the covariance must be symmetric.")
         try:
             return np.linalg.cholesky(matrix)
         except np.linalg.LinAlgError:
-            raise ValueError("the covariance must be positive definite") from None
+            raise ValueError("the covariance must be positive definite.") from None
 
 
 class ClassSpec(Spec):
@@ -81,7 +81,7 @@ class RandomSpec(Spec):
     @model_validator(mode="after")
     def _fits(self) -> Self:
         if self.dimensions > self.features:
-            raise ValueError("informative cannot exceed features")
+            raise ValueError("informative cannot exceed features.")
         return self
 
     @property
@@ -100,13 +100,13 @@ class MixtureSpec(Spec):
     @model_validator(mode="after")
     def _is_one_mixture(self) -> Self:
         if bool(self.classes) == bool(self.random):
-            raise ValueError("a mixture needs either `classes` or `random`")
+            raise ValueError("a mixture needs either `classes` or `random`.")
         if self.random and self.model_fields_set & {"covariance_scale", "noise_features"}:
-            raise ValueError("covariance_scale and noise_features go with `classes`, not `random`")
+            raise ValueError("covariance_scale and noise_features go with `classes`, not `random`.")
         if len({spec.prior is None for spec in self.classes.values()}) > 1:
-            raise ValueError("give a prior for every class, or for none")
+            raise ValueError("give a prior for every class, or for none.")
         if len({len(component.mean) for component in self.components}) > 1:
-            raise ValueError("every mean must have the same number of features")
+            raise ValueError("every mean must have the same number of features.")
         return self
 
     @model_validator(mode="after")
@@ -122,7 +122,7 @@ class MixtureSpec(Spec):
             ("Gaussians × informative features²", gaussians * dimensions**2, MAX_COVARIANCE_CELLS),
         ]:
             if amount > limit:
-                raise ValueError(f"{what} come to {amount:,}, and the limit is {limit:,}")
+                raise ValueError(f"{what} come to {amount:,}, and the limit is {limit:,}.")
         return self
 
     @property
