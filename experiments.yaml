@@ -1,1 +1,21 @@
-experiments: {}
+# `mbb run` reproduces the paper with this plan. A setting given as a list is swept.
+defaults:
+  datasets: [abalone01, gmm300, german, winered3c]
+  splits: 20
+  seed: 0
+
+experiments:
+  # Tables 1 and 2.
+  table2:
+    methods: [mbb, cv]
+    beta: [1e-5, 0]
+
+  # Figure 2, error against β, with both estimators: `mbb plot beta results`.
+  figure2:
+    methods: [mbb, cv]
+    estimator: [kernel, neighbours]
+    beta: [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3]
+
+  # The perceptron's three trainings: backpropagation, cross-entropy, and MBB after that.
+  mlp:
+    methods: [backprop, mlp, mlp-mbb]

@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterable
 
-FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?\Z)[=+\-@\t\r]")
+# A signed number or word, such as -1e-5 or +ve, can call nothing and is left as it is.
+FORMULA = re.compile(r"(?![+-][\w.]*([+-]\d+)?\Z)[=+\-@\t\r]")
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

@@ -33,12 +33,15 @@ class Grid:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     keys: int = 1  # leading columns that name a row, repeated when a wide table is folded
+    flush_left: bool = False  # for numbers that line up at their start
 
     def column(self, index: int) -> list[str]:
         return [self.header[index], *(row[index] for row in self.rows)]
 
     def is_numeric(self, index: int) -> bool:
-        return index >= self.keys and all(NUMERIC.match(row[index]) for row in self.rows)
+        """Whether to align the column on the right."""
+        numbers = all(NUMERIC.match(row[index]) for row in self.rows)
+        return numbers and index >= self.keys and not self.flush_left
 
 
 def render(grids: Iterable[Grid], output_format: str) -> str:

@@ -1,0 +1,111 @@
+"""Rows grouped and named as reports show them, and the rows of results.csv."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mbbcli.engine.settings import Settings
+from mbbcli.experiments.records import Arm, Facts, Outcome, Row
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One arm on one data set of an experiment: a cell of the error table."""
+
+    experiment: str
+    dataset: str  # unlike the name in `facts`, unique in the experiment
+    facts: Facts
+    arm: Arm
+    swept: dict[str, Any]  # the settings, but β, that tell it from its method's other arms
+    outcomes: dict[int, Outcome | None]  # by seed
+
+    @property
+    def label(self) -> str:
+        beta = [] if self.arm.beta is None else [f"β={self.arm.beta:.12g}"]
+        return " ".join([self.arm.method, *beta, *assignments(self.swept)])
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings, but β, that the user gave or swept."""
+        return _values(self.arm, {*self.arm.given, *self.swept})
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def assignments(settings: dict[str, Any]) -> list[str]:
+    return [f"{name}={value}" for name, value in settings.items()]
+
+
+def cells_of(rows: Iterable[Row]) -> Iterator[Cell]:
+    for experiment, own in grouped(rows, lambda row: row.experiment).items():
+        names = _unique_names(row.trial.facts for row in own)
+        swept = _swept({row.trial.arm.identity: row.trial.arm for row in own}.values())
+        cells = grouped(own, lambda row: (row.trial.facts.origin, row.trial.arm.identity))
+        for cell in cells.values():
+            facts, arm = cell[0].trial.facts, cell[0].trial.arm
+            cell.sort(key=lambda row: row.trial.seed)
+            outcomes = {row.trial.seed: row.outcome for row in cell}
+            values = _values(arm, swept[arm.method])
+            yield Cell(experiment, names[facts.origin], facts, arm, values, outcomes)
+
+
+def setting_columns(cells: Sequence[Cell]) -> list[str]:
+    chosen = {name for cell in cells for name in cell.chosen}
+    return [name for name in Settings.model_fields if name in chosen]
+
+
+def tidy_rows(rows: Sequence[Row]) -> Iterator[Sequence[object]]:
+    """The header, then a row for each trial that has run."""
+    cells = list(cells_of(rows))
+    settings = setting_columns(cells)
+    by_experiment = grouped(rows, lambda row: row.experiment).items()
+    first_seed = {name: min(row.trial.seed for row in own) for name, own in by_experiment}
+    header = ["experiment", "dataset", "method", "beta", "split", "error", "seconds"]
+    yield [*header, *settings, "seed", "failure"]
+    for cell in cells:
+        names = [cell.experiment, cell.dataset, cell.arm.method, cell.arm.beta]
+        values = [cell.chosen.get(name) for name in settings]
+        for seed, outcome in cell.outcomes.items():
+            if outcome:
+                split = seed - first_seed[cell.experiment]
+                seconds = None if outcome.failure else round(outcome.seconds, 6)
+                yield [*names, split, outcome.error, seconds, *values, seed, outcome.failure]
+
+
+def _unique_names(datasets: Iterable[Facts]) -> dict[str, str]:
+    """By origin. A second data set of the same name is `name (2)`."""
+    names, seen = {}, Counter[str]()
+    for origin, name in {facts.origin: facts.name for facts in datasets}.items():
+        seen[name] += 1
+        names[origin] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names
+
+
+def _swept(arms: Iterable[Arm]) -> dict[str, set[str]]:
+    """By method, the given settings in which its arms differ."""
+    return {
+        method: {
+            name
+            for name in {name for arm in own for name in arm.given}
+            if any(arm.settings.get(name) != own[0].settings.get(name) for arm in own)
+        }
+        for method, own in grouped(arms, lambda arm: arm.method).items()
+    }
+
+
+def _values(arm: Arm, names: set[str]) -> dict[str, Any]:
+    """Layer sizes come as a flag takes them: 64,32."""
+    return {
+        name: ",".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in arm.settings.items()
+        if name in names
+    }
