@@ -1,16 +1,14 @@
 """The flags that say how to read a table."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
+from mbbcli.cli.options import Command, Decorator
 from mbbcli.data.tables.reading import Reading
 
-Command = Callable[..., None]
-
-FILE_FLAGS = [
+FILE_FLAGS: list[Decorator] = [
     click.option(
         "--label", metavar="COLUMN", help="The label column: a name or a number. Default: the last."
     ),
@@ -22,7 +20,7 @@ FILE_FLAGS = [
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet: a name or a number."),
 ]
-COLUMN_FLAGS = [
+COLUMN_FLAGS: list[Decorator] = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out."),
     click.option("--keep", metavar="COLUMN", multiple=True, help="Use a column taken for an id."),
     click.option("--text", metavar="COLUMN", multiple=True, help="Read a column as categories."),
@@ -43,7 +41,7 @@ def file_options(command: Command) -> Command:
     return _with_reading(command, FILE_FLAGS)
 
 
-def _with_reading(command: Command, flags: list[Callable[[Command], Command]]) -> Command:
+def _with_reading(command: Command, flags: list[Decorator]) -> Command:
     @wraps(command)
     def gather(*args: Any, **values: Any) -> None:
         given = {name: values.pop(name) for name in Reading.model_fields if name in values}

@@ -50,7 +50,12 @@ def frame_of(features: pd.DataFrame | Floats) -> pd.DataFrame:
 
 def row_hashes(features: pd.DataFrame) -> NDArray[np.uint64]:
     """One number a row, equal for equal rows."""
-    return pd.util.hash_pandas_object(features, index=False).to_numpy(np.uint64)
+    return np.asarray(pd.util.hash_pandas_object(features, index=False), np.uint64)
+
+
+def row_set_digest(features: pd.DataFrame) -> str:
+    """A hash of which rows there are, whatever their order and repeats."""
+    return digest(np.sort(pd.unique(row_hashes(features))).tobytes())
 
 
 def digest(*parts: bytes) -> str:

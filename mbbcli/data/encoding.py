@@ -47,15 +47,11 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [name for name, dtype in kinds if dtype.kind not in "biuf"]
 
 
-def encoded_width(columns: tuple[str, ...], categories: Categories) -> int:
-    return sum(max(len(categories.get(name, ())), 1) for name in columns)
-
-
 def _one_hot(table: pd.DataFrame, categories: Categories) -> Floats:
     """A missing category is NaN in each of its columns, and an unknown one is 0 in each."""
     if not categories:
         return table.to_numpy()
-    width = encoded_width(tuple(table.columns), categories)
+    width = table.shape[1] - len(categories) + sum(map(len, categories.values()))
     subject, remedy = "With a column for each category, the table", "Use --drop or fewer rows."
     check_limit("columns", width, subject, remedy)
     check_limit("cells", width * len(table), subject, remedy)

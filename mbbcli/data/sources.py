@@ -1,22 +1,31 @@
 """What DATA names: a catalog set, a mixture's YAML file or a table."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
-from mbbcli.data.catalog import Entry, find
+from mbbcli.data.catalog import Entry, catalog, find
 from mbbcli.data.dataset import Dataset, digest
+from mbbcli.data.encoding import text_columns
 from mbbcli.data.mixtures import Mixture, mixture_of, read_mixture
 from mbbcli.data.recipes import load
-from mbbcli.data.splits import stratified_halves
+from mbbcli.data.splits import stratified_halves, without_duplicates
 from mbbcli.data.tables.labels import encode_labels
+from mbbcli.data.tables.matching import read_test_table
+from mbbcli.data.tables.names import counted
 from mbbcli.data.tables.reading import Reading, Schema
+from mbbcli.data.tables.training import read_training_table
+from mbbcli.errors import MbbError
 
-__all__ = ["Reading", "Source", "open_source"]
+__all__ = ["Reading", "Source", "is_table", "open_source"]
 
 log = logging.getLogger(__name__)
+
+DEFAULT_READING = Reading()
+MIXTURE_SUFFIXES = (".yaml", ".yml")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +35,8 @@ class Source:
     name: str
     fingerprint: str
     content: Dataset | Mixture
+    schema: Schema
     entry: Entry | None = None
-    schema: Schema | None = None
     test: Dataset | None = None
 
     @property
@@ -35,7 +44,7 @@ class Source:
         return None if isinstance(self.content, Dataset) else self.content
 
     def split(self, seed: int) -> tuple[Dataset, Dataset]:
-        """The training and the test rows."""
+        """The training and the test rows. A given test table may have further classes."""
         if self.test is not None:
             return self.whole(seed), self.test
         if isinstance(self.content, Dataset):
@@ -49,16 +58,64 @@ class Source:
         return _draw(self.content, self.content.train_rows, [seed, 0])
 
 
-def open_source(spec: str, reading: Reading = Reading()) -> Source:  # noqa: B008 (it is frozen)
+def is_table(spec: str) -> bool:
+    """Whether DATA is a user's table. A catalog name wins over a file: ./heart is the file."""
+    if find(spec):
+        return False
+    if spec != "-" and not Path(spec).exists():
+        nearest = get_close_matches(spec.lower(), catalog(), n=1, cutoff=0.7)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "`mbb fetch --list` shows the sets."
+        raise MbbError(f"There is no file or data set named {spec}. {hint}")
+    return Path(spec).suffix.lower() not in MIXTURE_SUFFIXES
+
+
+def open_source(spec: str, reading: Reading = DEFAULT_READING) -> Source:
     """Read a catalog set (fetched if need be), a mixture file, a table, or "-" for stdin."""
+    if is_table(spec):
+        rows, schema = read_training_table(spec, reading)
+        name = "stdin" if spec == "-" else Path(spec.removesuffix(".gz")).stem
+        source = Source(name, rows.fingerprint(), rows, schema)
+    else:
+        _report_idle_flags(spec, reading)
+        source = _described_source(spec)
+    if reading.drop_duplicates and isinstance(source.content, Dataset):
+        rows = without_duplicates(source.content)
+        log.info(f"Left out {counted(len(source.content) - len(rows), 'repeated row')} of {spec}.")
+        source = replace(source, content=rows, fingerprint=rows.fingerprint())
+    return _with_test(source, reading.test, reading) if reading.test else source
+
+
+def _described_source(spec: str) -> Source:
     entry = find(spec)
-    if entry and entry.mixture:
-        return Source(entry.name, digest(repr(entry).encode()), mixture_of(entry), entry)
-    if entry:
+    if entry and entry.files:
         features, labels = load(entry)
-        rows = Dataset(features, *encode_labels(labels))
-        return Source(entry.name, rows.fingerprint(), rows, entry)
-    return Source(Path(spec).stem, digest(Path(spec).read_bytes()), read_mixture(Path(spec)))
+        rows = Dataset(features, *encode_labels(labels, verbatim=True))
+        return Source(entry.name, rows.fingerprint(), rows, _schema_of(rows), entry)
+    if entry:
+        name, mixture, description = entry.name, mixture_of(entry), repr(entry.mixture).encode()
+    else:
+        path = Path(spec)
+        name, mixture, description = path.stem, read_mixture(path), path.read_bytes()
+    schema = _schema_of(_draw(mixture, len(mixture.classes), [0]))
+    return Source(name, digest(description), mixture, schema, entry)
+
+
+def _schema_of(rows: Dataset) -> Schema:
+    return Schema.plain(tuple(rows.features.columns), tuple(text_columns(rows.features)))
+
+
+def _with_test(source: Source, spec: str, reading: Reading) -> Source:
+    if source.entry is None and source.mixture is None:
+        reading = reading.model_copy(update={"label": None})  # the schema has it by name
+    test = read_test_table(spec, reading, source.schema, source.whole(0).classes)
+    fingerprint = digest(source.fingerprint.encode(), test.fingerprint().encode())
+    return replace(source, test=test, fingerprint=fingerprint)
+
+
+def _report_idle_flags(spec: str, reading: Reading) -> None:
+    given = reading.model_dump(exclude_defaults=True, exclude={"drop_duplicates", "test"})
+    if given and not reading.test:
+        log.warning(f"Ignoring --{', --'.join(given)} for {spec}, which is not a table file.")
 
 
 def _draw(mixture: Mixture, rows: int, seed: list[int]) -> Dataset:

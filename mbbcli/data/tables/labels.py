@@ -1,11 +1,112 @@
 """Labels as typed, to class numbers."""
 
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from mbbcli.data.limits import LIMITS, check_limit
+from mbbcli.data.tables.columns import Column
+from mbbcli.data.tables.names import counted, quoted, shortened
+from mbbcli.data.tables.spellings import MISSING, PLAIN_NUMBER, identity, number
 from mbbcli.engine.arrays import Ints
+from mbbcli.errors import MbbError
+
+log = logging.getLogger(__name__)
+
+NO_LABEL = -1
+MANY_CLASSES = 20
+REMEDY = "Name the column of classes with --label."
 
 
-def encode_labels(labels: "pd.Series[str]") -> tuple[Ints, tuple[str, ...]]:
-    codes, classes = pd.factorize(labels, sort=True)
-    return codes.astype(np.intp), tuple(classes)
+def encode_labels(
+    cells: Column, known: Sequence[str] = (), decimal: str = ".", verbatim: bool = False
+) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's class number or NO_LABEL, and the classes: known ones, then others in order."""
+    codes, found = pd.factorize(cells)
+    spellings = [cell.strip() for cell in found]
+    counts = np.bincount(codes[codes >= 0], minlength=len(found))
+    missing = {""} if verbatim else _missing_marks(spellings, known)
+
+    def key(label: str) -> str:
+        return label if verbatim else identity(label, decimal)
+
+    # A class goes by the model's spelling, or else by its commonest.
+    by_count = [spellings[code] for code in np.argsort(-counts, kind="stable")]
+    names: dict[str, str] = {}
+    for label in [*known, *(label for label in by_count if label not in missing)]:
+        names.setdefault(key(label), label)
+    name_of = {label: names[key(label)] for label in spellings if label not in missing}
+    _report_merges(name_of, decimal)
+
+    new = sorted(set(name_of.values()) - set(known), key=lambda label: _rank(label, decimal))
+    numbers = {name: place for place, name in enumerate([*known, *new])}
+    table = [numbers[name_of[label]] if label in name_of else NO_LABEL for label in spellings]
+    return np.array([*table, NO_LABEL], np.intp)[codes], tuple(numbers)
+
+
+def check_class_count(cells: Column, subject: str, decimal: str) -> None:
+    """Refuse a column of measurements or ids before any time is spent on its spellings."""
+    values = cells.dropna().unique()
+    if len(values) > 10 * LIMITS["classes"]:
+        if all(number(value, decimal) is not None for value in values[:MANY_CLASSES]):
+            raise _continuous(subject, len(values))
+        check_limit("classes", len(values), subject, REMEDY)
+
+
+def check_classes(
+    classes: Sequence[str], counts: Ints, subject: str, decimal: str, verbatim: bool
+) -> None:
+    """Refuse labels that no classifier can learn. `verbatim` says that they are classes."""
+    if len(classes) < 2:
+        content = f"holds one class only, {quoted(classes[0])}" if classes else "is empty"
+        raise MbbError(f"{subject} {content}, and two classes are needed. {REMEDY}")
+    if not verbatim and _looks_continuous(classes, counts, decimal):
+        raise _continuous(subject, len(classes))
+    singles = (counts == 1).sum()
+    if singles == len(classes) or (not verbatim and singles > max(MANY_CLASSES, counts.sum() / 2)):
+        raise MbbError(f"{subject} differs from row to row, like an id. {REMEDY}")
+    check_limit("classes", len(classes), subject, REMEDY)
+
+
+def _continuous(subject: str, values: int) -> MbbError:
+    return MbbError(
+        f"{subject} looks continuous, with {counted(values, 'different number')}. {REMEDY} "
+        "If these are the classes, name it with --text."
+    )
+
+
+def _looks_continuous(classes: Sequence[str], counts: Ints, decimal: str) -> bool:
+    values = np.array([number(label, decimal) for label in classes], float)
+    values = values[~np.isnan(values)]
+    if len(values) < max(0.9 * len(classes), 3):
+        return False
+    if (values % 1).any():
+        return bool(len(values) > min(MANY_CLASSES, counts.sum() / 2))
+    # Many whole numbers are classes if they recur, or are numbered with few gaps.
+    scattered = np.ptp(values) > 1.25 * len(values) and (counts == 1).sum() > 0.1 * counts.sum()
+    return bool(len(values) > MANY_CLASSES and scattered)
+
+
+def _missing_marks(spellings: list[str], known: Sequence[str]) -> set[str]:
+    """`NA` is a label among words and codes, but a gap among numbers or to a model without it."""
+    labels = set(spellings) - MISSING
+    if known or (len(labels) > 1 and all(map(PLAIN_NUMBER.fullmatch, labels))):
+        return set(MISSING - set(known))
+    return {"", "?"}
+
+
+def _rank(label: str, decimal: str) -> tuple[bool, float, str]:
+    value = number(label, decimal)
+    return value is None, value or 0, label.casefold() + label
+
+
+def _report_merges(name_of: dict[str, str], decimal: str) -> None:
+    merges = [
+        f"{quoted(label)} as {quoted(name)}"
+        for label, name in name_of.items()
+        if label != name and number(label, decimal) is None
+    ]
+    if merges:
+        log.warning(f"Read the label {shortened(merges)}.")

@@ -1,6 +1,10 @@
 """What a user can say about a table, and what a model remembers about one."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Mark = Annotated[str, Field(pattern="^[.,]$")]
 
 
 class Reading(BaseModel):
@@ -12,7 +16,7 @@ class Reading(BaseModel):
     header: bool | None = None
     encoding: str | None = None
     sep: str | None = None
-    decimal: str | None = None
+    decimal: Mark | None = None
     sheet: str | None = None
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -28,5 +32,15 @@ class Schema(BaseModel):
 
     columns: tuple[str, ...]  # all of them in the file's order, left-out ones included
     features: tuple[str, ...]
-    text: tuple[str, ...]
     label: str
+    text: tuple[str, ...] = ()  # the features that hold categories
+    verbatim: tuple[str, ...] = ()  # the columns in which every spelling is a value of its own
+    header: bool = True
+    sep: str = ","
+    decimal: Mark = "."
+
+    @classmethod
+    def plain(cls, features: tuple[str, ...], text: tuple[str, ...]) -> Self:
+        """For rows that came from no user's file: the features as they are, then `class`."""
+        columns = (*features, "class")
+        return cls(columns=columns, features=features, label="class", text=text, verbatim=text)

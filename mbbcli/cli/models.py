@@ -1,0 +1,178 @@
+"""`mbb train`, `mbb evaluate` and `mbb predict`."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from mbbcli.classifier import Classifier, Origin
+from mbbcli.cli.options import format_option, seed_option, settings_options
+from mbbcli.cli.reading import file_options, reading_options
+from mbbcli.data.csv_text import csv_text
+from mbbcli.data.dataset import Dataset, row_set_digest
+from mbbcli.data.model_file import check_replaceable
+from mbbcli.data.sources import Reading, Source, is_table, open_source
+from mbbcli.data.tables.matching import read_features, read_test_table
+from mbbcli.data.tables.names import counted, listed, quoted
+from mbbcli.engine.settings import checked_settings
+from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.report.scores import Evaluation, training_facts, training_grid
+from mbbcli.report.tables import show, show_json
+
+log = logging.getLogger(__name__)
+
+OUTPUT_ROWS = 20_000
+
+model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
+
+
+@click.command()
+@click.argument("data", type=click.Path(allow_dash=True))
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the model here.")
+@settings_options()
+@seed_option
+@reading_options
+@format_option()
+def train(
+    data: str,
+    out: Path | None,
+    given: dict[str, Any],
+    seed: int,
+    reading: Reading,
+    output_format: str,
+) -> None:
+    """Train a classifier and save it.
+
+    DATA is a table, - for standard input, or a catalog name. All of a table's rows are trained
+    on; of a catalog set, the training half of the split --seed.
+    """
+    settings = checked_settings(**given)
+    if out:
+        check_replaceable(out)
+    source = open_source(data, reading)
+    rows = source.split(seed)[0] if source.entry and not source.mixture else source.whole(seed)
+    classifier = Classifier.fit(rows, settings, seed, traced=True)
+    if out:
+        origin = Origin(
+            name=source.name,
+            in_catalog=source.entry is not None,
+            fingerprint=source.fingerprint,
+            training_rows=row_set_digest(rows.features),
+            drop_duplicates=reading.drop_duplicates,
+        )
+        replace(classifier, schema=source.schema, origin=origin).save(out)
+
+    facts = training_facts(classifier, rows)
+    if output_format == "json":
+        show_json(facts)
+    else:
+        show([training_grid(classifier, source.name, facts)])
+    log.info(f"Saved {out}." if out else "The model is not saved: --out FILE does that.")
+
+
+@click.command()
+@model_argument
+@click.argument("data", required=False, type=click.Path(allow_dash=True))
+@file_options
+@format_option("table", "json", "csv", "markdown", "latex")
+def evaluate(model_file: Path, data: str | None, reading: Reading, output_format: str) -> None:
+    """Measure a saved classifier's error.
+
+    DATA is a table with labels. For a catalog set it may be left out: the test half of the
+    model's own split is used.
+    """
+    classifier = Classifier.load(model_file)
+    name, rows = _test_rows(classifier, data, reading)
+    _report_new_categories(classifier, rows.features)
+    origin = classifier.origin
+    trained_on = bool(origin and origin.training_rows == row_set_digest(rows.features))
+    if trained_on:
+        log.warning("These are the rows that the model trained on, so the error is too hopeful.")
+    evaluation = Evaluation.of(classifier.predict(rows.features), rows)
+    if output_format == "json":
+        show_json(evaluation.facts() | {"trained_on": trained_on})
+    else:
+        grids = evaluation.grids(name)
+        show(grids[:1] if output_format == "csv" else grids, output_format)
+
+
+@click.command()
+@model_argument
+@click.argument("data", type=click.Path(allow_dash=True))
+@click.option("--proba", is_flag=True, help="Add a column with each class's probability.")
+@file_options
+@format_option("csv", "json")
+def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_format: str) -> None:
+    """Write a saved classifier's predictions as CSV.
+
+    There is a row for each row of DATA, in order. Columns are matched by name, and no label
+    column is needed.
+    """
+    classifier = Classifier.load(model_file)
+    if is_table(data):
+        features = read_features(data, reading, classifier.schema)
+    else:
+        features = _fitting(open_source(data, reading), classifier).whole(classifier.seed).features
+    _report_new_categories(classifier, features)
+
+    columns = {"prediction": np.array(classifier.classes, object)[classifier.predict(features)]}
+    if proba:
+        shares = classifier.probabilities(features).round(9).T
+        columns |= {f"p({name})": p for name, p in zip(classifier.classes, shares, strict=True)}
+    if output_format == "json":
+        show_json({name: column.tolist() for name, column in columns.items()})
+        return
+    # As bytes, so that labels come back as typed whatever the terminal's encoding.
+    click.echo(csv_text([columns]).encode(), nl=False)
+    for start in range(0, len(features), OUTPUT_ROWS):
+        block = (column[start : start + OUTPUT_ROWS].tolist() for column in columns.values())
+        click.echo(csv_text(zip(*block, strict=True)).encode(), nl=False)
+
+
+def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tuple[str, Dataset]:
+    """A name for the rows to test on, and the rows, with the model's classes first."""
+    origin = classifier.origin
+    if data is None:
+        if not (origin and origin.in_catalog):
+            raise WrongCallError("This model is not of a catalog set. Give DATA to test it on.")
+        data = origin.name
+    if is_table(data):
+        rows = read_test_table(data, reading, classifier.schema, classifier.classes)
+        return "standard input" if data == "-" else Path(data).name, rows
+
+    if origin and origin.drop_duplicates:  # or the split would differ from the model's
+        reading = reading.model_copy(update={"drop_duplicates": True})
+    source = _fitting(open_source(data, reading), classifier)
+    if not source.mixture and not (origin and origin.fingerprint == source.fingerprint):
+        raise MbbError(
+            f"The model was not trained on this {source.name}, so it has no test half there. "
+            "Give a table to test on."
+        )
+    rows = source.split(classifier.seed)[1]
+    if rows.classes != classifier.classes:
+        raise MbbError(f"{data} has other classes than the model's {listed(classifier.classes)}.")
+    return f"the test half of {source.name}, split {classifier.seed}", rows
+
+
+def _fitting(source: Source, classifier: Classifier) -> Source:
+    theirs, ours = source.schema, classifier.schema
+    if (theirs.features, theirs.text) != (ours.features, ours.text):
+        raise MbbError(
+            f"{source.name} has other columns than the model's {listed(ours.features)}. "
+            "Give data like those it was trained on."
+        )
+    return source
+
+
+def _report_new_categories(classifier: Classifier, features: pd.DataFrame) -> None:
+    for name, known in classifier.encoder.categories.items():
+        cells = features[name].dropna()
+        if len(new := cells[~cells.isin(known)]):
+            log.warning(
+                f"Column {quoted(name)} has {counted(len(new), 'cell')} with a category unseen in "
+                f"training, taken as none of the known ones: {listed(list(new.unique()))}."
+            )

@@ -1,0 +1,47 @@
+"""Columns that are no features: row ids, dates and constants."""
+
+import re
+
+import numpy as np
+
+from mbbcli.data.tables.columns import Column, is_text
+
+INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|rownames")
+ID_NAME = re.compile(r"(?i:id|index|idx|row|no\.?|nr\.?|#|.*[ _.-]id)|.*[a-z]I[dD]")
+SOME_ROWS = 10  # in fewer rows, a real feature often runs 1, 2, 3
+
+
+def why_useless(values: Column) -> str | None:
+    """The reason why nothing can be learned from a column."""
+    if values.isna().all():
+        return "empty"
+    constant = values.nunique() == 1 if is_text(values) else values.min() == values.max()
+    return "constant" if constant else None
+
+
+def why_an_id(values: Column, name: str | None, first: bool) -> str | None:
+    """The reason to take a column for a row id. `name` is None in a table without a header."""
+    if is_text(values):
+        counts = values.value_counts()
+        singles = (counts == 1).sum()
+        if singles == counts.sum():
+            return "all different"
+        return "mostly different" if singles > max(counts.sum() / 2, SOME_ROWS) else None
+
+    numbers = values.to_numpy()
+    if (numbers[:SOME_ROWS] % 1).any() or (numbers != numbers.round()).any():
+        return None
+    if name is not None and first and INDEX_NAME.fullmatch(name):
+        return "an index"
+    if name and ID_NAME.fullmatch(name) and 2 * values.nunique() >= len(values):
+        return "an id"
+    return "a running number" if _is_running(values, first) else None
+
+
+def _is_running(values: Column, first: bool) -> bool:
+    """Consecutive numbers in any order, or a first column that counts upwards with some gaps."""
+    span = np.ptp(values.to_numpy()) + 1
+    if len(values) < SOME_ROWS or not len(values) <= span <= 3 * len(values):
+        return False
+    counts_up = first and len(values) >= 3 * SOME_ROWS and values.is_monotonic_increasing
+    return bool(span == len(values) or counts_up) and values.is_unique
