@@ -4,16 +4,15 @@ import logging
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
+from mbbcli.cli.completion import complete_data
 from mbbcli.cli.options import format_option, seed_option, settings_options
 from mbbcli.cli.reading import reading_options, test_option
-from mbbcli.data.catalog import PAPER_SETS, catalog
+from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.sources import Reading
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.arms import METHOD_NAMES, checked_value, refuse_unused
@@ -51,15 +50,6 @@ jobs_option = click.option(
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."
 )
-
-
-def complete_data(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    """Catalog names and files together: the shells' own file completion would replace the names."""
-    names = [name for name in catalog() if name.startswith(typed.lower())]
-    files = sorted(glob(f"{escape(typed)}*"))  # noqa: PTH207 (pathlib would respell the path)
-    if not names:
-        return [CompletionItem(typed, type="file")]
-    return [CompletionItem(name) for name in names + files]
 
 
 def complete_method(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:

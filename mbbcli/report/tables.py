@@ -67,7 +67,7 @@ def _folds(grid: Grid, width: int) -> Iterator[list[int]]:
 
     def size(index: int) -> int:
         longest = max(map(cell_len, grid.column(index)))
-        return GAP + min(longest, width // 3)  # longer text wraps
+        return GAP + min(longest, width // (2 if index < grid.keys else 3))  # longer text wraps
 
     sizes = [size(index) for index in range(len(grid.header))]
     keys = list(range(grid.keys))
