@@ -54,7 +54,7 @@ def train(
     if out:
         check_replaceable(out)
     source = open_source(data, reading)
-    rows = source.split(seed)[0] if source.entry and not source.mixture else source.whole(seed)
+    rows = source.training_rows(seed)
     classifier = Classifier.fit(rows, settings, seed, traced=True)
     if out:
         origin = Origin(

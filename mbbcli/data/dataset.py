@@ -49,7 +49,9 @@ def frame_of(features: pd.DataFrame | Floats) -> pd.DataFrame:
 
 
 def row_hashes(features: pd.DataFrame) -> NDArray[np.uint64]:
-    """One number a row, equal for equal rows."""
+    """One number a row, equal for equal rows, whether they spell 3 or 3.0."""
+    whole = features.select_dtypes("integer").columns
+    features = features.astype(dict.fromkeys(whole, np.float64))
     return np.asarray(pd.util.hash_pandas_object(features, index=False), np.uint64)
 
 

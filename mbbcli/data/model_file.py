@@ -39,7 +39,7 @@ def read_model_file(path: Path) -> tuple[bytes, Arrays]:
     except OSError as error:
         raise MbbError(f"Cannot read the model {path}: {error.strerror}.") from None
     # The version is the archive's first entry, so even a cut-off model is known for one.
-    if VERSION_KEY.encode() not in start and not _has_version(path):
+    if VERSION_KEY.encode() not in start and not is_model_file(path):
         raise MbbError(f"{path} is not an mbb model. `mbb train DATA --out FILE` makes one.")
     arrays = _entries(path)
     version, text = arrays.pop(VERSION_KEY, None), arrays.pop(DESCRIPTION_KEY, None)
@@ -59,7 +59,7 @@ def read_model_file(path: Path) -> tuple[bytes, Arrays]:
 
 def check_replaceable(path: Path) -> None:
     """A model may replace an earlier model or an empty file, and nothing else."""
-    if path.exists() and not (path.is_file() and (not path.stat().st_size or _has_version(path))):
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_model_file(path))):
         raise MbbError(f"{path} exists and is not an mbb model. Remove it, or give another --out.")
 
 
@@ -67,11 +67,11 @@ def damaged(path: Path, cause: str) -> MbbError:
     return MbbError(f"The model {path} is damaged: {cause}. Copy or train it again.")
 
 
-def _has_version(path: Path) -> bool:
+def is_model_file(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return f"{VERSION_KEY}.npy" in archive.namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
         return False
 
 

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -33,11 +34,17 @@ class Source:
     """Rows, or the mixture that draws them. It needs no file, so it can be sent to a worker."""
 
     name: str
-    fingerprint: str
     content: Dataset | Mixture
     schema: Schema
     entry: Entry | None = None
     test: Dataset | None = None
+    description: bytes = b""  # of a mixture
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a split depends on."""
+        tables = [rows for rows in (self.content, self.test) if isinstance(rows, Dataset)]
+        return digest(self.description, *(rows.fingerprint().encode() for rows in tables))
 
     @property
     def mixture(self) -> Mixture | None:
@@ -50,6 +57,10 @@ class Source:
         if isinstance(self.content, Dataset):
             return stratified_halves(self.content, seed)
         return self.whole(seed), _draw(self.content, self.content.test_rows, [seed, 1])
+
+    def training_rows(self, seed: int) -> Dataset:
+        """What one model trains on: all of a user's table, or a catalog set's training half."""
+        return self.split(seed)[0] if self.entry and not self.mixture else self.whole(seed)
 
     def whole(self, seed: int) -> Dataset:
         """All rows; of a mixture, its training draw."""
@@ -74,14 +85,14 @@ def open_source(spec: str, reading: Reading = DEFAULT_READING) -> Source:
     if is_table(spec):
         rows, schema = read_training_table(spec, reading)
         name = "stdin" if spec == "-" else Path(spec.removesuffix(".gz")).stem
-        source = Source(name, rows.fingerprint(), rows, schema)
+        source = Source(name, rows, schema)
     else:
         _report_idle_flags(spec, reading)
         source = _described_source(spec)
     if reading.drop_duplicates and isinstance(source.content, Dataset):
         rows = without_duplicates(source.content)
         log.info(f"Left out {counted(len(source.content) - len(rows), 'repeated row')} of {spec}.")
-        source = replace(source, content=rows, fingerprint=rows.fingerprint())
+        source = replace(source, content=rows)
     return _with_test(source, reading.test, reading) if reading.test else source
 
 
@@ -90,14 +101,14 @@ def _described_source(spec: str) -> Source:
     if entry and entry.files:
         features, labels = load(entry)
         rows = Dataset(features, *encode_labels(labels, verbatim=True))
-        return Source(entry.name, rows.fingerprint(), rows, _schema_of(rows), entry)
+        return Source(entry.name, rows, _schema_of(rows), entry)
     if entry:
         name, mixture, description = entry.name, mixture_of(entry), repr(entry.mixture).encode()
     else:
         path = Path(spec)
         name, mixture, description = path.stem, read_mixture(path), path.read_bytes()
     schema = _schema_of(_draw(mixture, len(mixture.classes), [0]))
-    return Source(name, digest(description), mixture, schema, entry)
+    return Source(name, mixture, schema, entry, description=description)
 
 
 def _schema_of(rows: Dataset) -> Schema:
@@ -108,8 +119,7 @@ def _with_test(source: Source, spec: str, reading: Reading) -> Source:
     if source.entry is None and source.mixture is None:
         reading = reading.model_copy(update={"label": None})  # the schema has it by name
     test = read_test_table(spec, reading, source.schema, source.whole(0).classes)
-    fingerprint = digest(source.fingerprint.encode(), test.fingerprint().encode())
-    return replace(source, test=test, fingerprint=fingerprint)
+    return replace(source, test=test)
 
 
 def _report_idle_flags(spec: str, reading: Reading) -> None:

@@ -43,9 +43,9 @@ def holds_dates(cells: Column) -> bool:
 
 
 def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
-    """Floats, NaN where missing. The first cell that is neither is an error."""
+    """Numbers, NaN where missing. The first cell that is neither is an error."""
     if not is_text(cells):
-        return cells.astype(np.float64)
+        return cells
     codes, spellings = pd.factorize(cells)
     values = np.full(len(spellings) + 1, np.nan)  # an empty cell's code is −1
     for code, cell in enumerate(map(str.strip, spellings)):
@@ -78,5 +78,5 @@ def as_categories(cells: Column, decimal: str, verbatim: bool) -> Column:
 def _common_values(cells: Column) -> "pd.Series[int]":
     """How often each value occurs among evenly spread cells that are not missing."""
     present = cells.dropna()
-    some = present.iloc[:: 1 + len(present) // JUDGED_CELLS].map(str.strip)
+    some = present.iloc[:: 1 + len(present) // JUDGED_CELLS].astype(object).map(str.strip)
     return some[~some.isin(MISSING)].value_counts()

@@ -1,5 +1,6 @@
-"""From a path to a table's text, as UTF-8 with plain line ends."""
+"""From a path to a table's text, as UTF-8."""
 
+import codecs
 import gzip
 import io
 import re
@@ -8,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from mbbcli.data.limits import LIMITS, check_limit
+from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.reading import Reading
 from mbbcli.data.tables.workbook import sheet_as_csv
 from mbbcli.errors import MbbError, WrongCallError
@@ -19,6 +20,7 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "cp932", "cp1252"]
 OTHER_FORMATS = re.compile(
     rb'\s*(\[\s*[\[{]|\{\s*"|<[!?]|<html)|%PDF|PAR1|.?NUMPY|BZh9|SQLite', re.I
 )
+LONE_RETURN = re.compile(rb"\r[^\n]")
 SHRINK = "Use a sample of its rows."
 
 
@@ -26,10 +28,12 @@ class Content(NamedTuple):
     text: bytes
     sep: str | None  # if the user or the format settles it
     remarks: tuple[str, ...]
+    path: Path | None = None  # of a file that holds just this text
 
 
 def read_content(spec: str, name: str, reading: Reading) -> Content:
-    raw = _read_bytes(spec, name)
+    stored = _read_bytes(spec, name)
+    raw = _unpacked(stored, name) if stored.startswith(GZIP) else stored
     if raw.startswith(WORKBOOKS):
         sheet, text = sheet_as_csv(raw, name, reading.sheet)
         return Content(text.encode(), ",", (f"sheet {sheet!r}",))
@@ -38,30 +42,37 @@ def read_content(spec: str, name: str, reading: Reading) -> Content:
     utf8, remarks = _as_utf8(raw, name, reading.encoding)
     if b"\0" in utf8:
         utf8 = utf8.replace(b"\0", b"")
-    if b"\r" in utf8:
+    if LONE_RETURN.search(utf8, 0, 1_000_000):  # pandas stumbles over old Mac line ends
         utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return Content(utf8, reading.sep, remarks)
+    unchanged = utf8 is stored and spec != "-" and Path(spec).is_file()
+    return Content(utf8, reading.sep, remarks, Path(spec).absolute() if unchanged else None)
 
 
 def _read_bytes(spec: str, name: str) -> bytes:
     try:
         if spec == "-":
-            raw = _within_limit(sys.stdin.buffer, name)
-        else:
-            check_limit("bytes", Path(spec).stat().st_size, name, SHRINK)
-            with Path(spec).open("rb") as stream:
-                raw = _within_limit(stream, name)
-        return _within_limit(gzip.open(io.BytesIO(raw)), name) if raw.startswith(GZIP) else raw
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise MbbError(f"{name} is a damaged or cut-off gzip file. Copy it again.") from None
+            return _within_limit(sys.stdin.buffer, name)
+        check_limit("bytes", Path(spec).stat().st_size, name, SHRINK)
+        with Path(spec).open("rb") as stream:
+            return stream.read() if Path(spec).is_file() else _within_limit(stream, name)
     except OSError as error:
         raise MbbError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
+def _unpacked(packed: bytes, name: str) -> bytes:
+    try:
+        return _within_limit(gzip.open(io.BytesIO(packed)), name)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise MbbError(f"{name} is a damaged or cut-off gzip file. Copy it again.") from None
+
+
 def _within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
-    raw = stream.read(LIMITS["bytes"] + 1)
-    check_limit("bytes", len(raw), name, SHRINK)
-    return raw
+    """Read in pieces, so that an endless stream is cut off and no room is reserved in vain."""
+    whole = io.BytesIO()
+    while piece := stream.read(1 << 24):
+        whole.write(piece)
+        check_limit("bytes", whole.tell(), name, SHRINK)
+    return whole.getvalue()
 
 
 def _as_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
@@ -83,5 +94,6 @@ def _as_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[
     match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10).best()
     if match is None:
         raise MbbError(f"Cannot tell how {name} is encoded. If it is text, give --encoding.")
-    remarks = () if match.encoding.startswith("utf") else (f"encoding {match.encoding}",)
-    return str(match).encode(), remarks
+    if match.encoding == "utf_8":
+        return raw.removeprefix(codecs.BOM_UTF8), ()
+    return str(match).encode(), (f"encoding {match.encoding}",)

@@ -56,7 +56,7 @@ def is_header(first: Record, body: list[Record]) -> bool | None:
         return bool(words) or 2 * familiar < texts
     if familiar:
         return False
-    if words >= numbers or (_is_numbering(first) and (words or texts or _is_novel(first, body))):
+    if words >= numbers or _numbers_columns(first, body, named=bool(words or texts)):
         return True
     return None if words or foreign else False
 
@@ -96,7 +96,9 @@ def _is_numbering(record: Record) -> bool:
     return values == [0, 1] or (len(values) > 2 and len(steps) == 1 and min(steps) >= 1)
 
 
-def _is_novel(first: Record, body: list[Record]) -> bool:
-    """Whether the row counts from 0, and most of its values occur nowhere below."""
-    novel = [cell not in below for cell, below in _columns(first, body)]
-    return "0" in first.cells[:2] and 2 * sum(novel) > len(novel)
+def _numbers_columns(first: Record, body: list[Record], named: bool) -> bool:
+    """Whether a numbering is too long or too unlike the values below it to be chance."""
+    if not _is_numbering(first) or not (named or "0" in first.cells[:2]):
+        return False
+    novel = [cell not in below for cell, below in _columns(first, body) if is_number(cell)]
+    return len(novel) > 5 or 2 * sum(novel) > len(novel)

@@ -1,6 +1,7 @@
 """Labels as typed, to class numbers."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,7 @@ def encode_labels(
 ) -> tuple[Ints, tuple[str, ...]]:
     """Each row's class number or NO_LABEL, and the classes: known ones, then others in order."""
     codes, found = pd.factorize(cells)
-    spellings = [cell.strip() for cell in found]
+    spellings = [unicodedata.normalize("NFC", cell).strip() for cell in found]
     counts = np.bincount(codes[codes >= 0], minlength=len(found))
     missing = {""} if verbatim else _missing_marks(spellings, known)
 
@@ -48,7 +49,7 @@ def encode_labels(
 
 def check_class_count(cells: Column, subject: str, decimal: str) -> None:
     """Refuse a column of measurements or ids before any time is spent on its spellings."""
-    values = cells.dropna().unique()
+    values = cells.cat.categories
     if len(values) > 10 * LIMITS["classes"]:
         if all(number(value, decimal) is not None for value in values[:MANY_CLASSES]):
             raise _continuous(subject, len(values))

@@ -63,7 +63,7 @@ def find_layout(content: Content, name: str, reading: Reading, schema: Schema | 
         *([] if header else ["no header"]),
         *(["decimal commas"] if decimal == "," else []),
     ]
-    width = len(cells) if cells else usual_width(body)
+    width = len(cells) if cells else _filled_width(body, len(schema.columns) if schema else 1)
     return Layout(sep, decimal, cells, body, width, (*content.remarks, *remarks))
 
 
@@ -119,12 +119,19 @@ def _refuse_short_header(above: Record, first: Record, name: str) -> None:
         )
 
 
+def _filled_width(body: list[Record], least: int) -> int:
+    """The usual width without trailing separators. Within `least`, empty cells are just missing."""
+    width = usual_width(body)
+    while width > least and not any(any(record.cells[width - 1 :]) for record in body):
+        width -= 1
+    return width
+
+
 def _header_cells(header: Record, body: list[Record]) -> list[str]:
     """A name, maybe empty, for each column."""
     cells = [header.cells[0].removeprefix("# "), *header.cells[1:]]  # as NumPy's savetxt writes it
     if len(cells) + 1 == usual_width(body) and any(record.cells[-1] for record in body):
         row_names = {record.cells[0] for record in body}
         return ["", *cells] if len(row_names) == len(body) else cells  # as R writes it
-    while not cells[-1] and not any(any(record.cells[len(cells) - 1 :]) for record in body):
-        cells.pop()
-    return cells
+    named = max(place for place, cell in enumerate(header.cells, 1) if cell)
+    return cells[: max(named, _filled_width(body, named))]

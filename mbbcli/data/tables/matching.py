@@ -17,7 +17,7 @@ from mbbcli.errors import MbbError
 
 log = logging.getLogger(__name__)
 
-STRAY_WORD = "The model takes numbers here: mend or empty the cell."
+STRAY_WORD = "The model takes numbers here: mend the cell or delete the row."
 
 
 def read_features(spec: str, reading: Reading, schema: Schema) -> pd.DataFrame:
@@ -78,6 +78,8 @@ def _places(table: Table, schema: Schema, needed: Sequence[str]) -> dict[str, st
     places = {name: name if name in exact else others.get(loose(name), "") for name in needed}
     if missing := [name for name in needed if not places[name]]:
         remedy = "Name it with --label" if missing == [schema.label] else "Add what is missing"
+        if len(missing) == len(needed):
+            remedy = "If its first row is data, give --no-header"
         raise MbbError(
             f"{table.name} lacks the column {listed(missing)}, which the model was trained with. "
             f"{remedy}; the file has {listed(table.columns)}."

@@ -2,6 +2,7 @@
 
 import logging
 
+import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
@@ -30,7 +31,9 @@ def announce(table: Table, features: pd.DataFrame, labels: str = "") -> None:
     remarks = f" ({', '.join(table.layout.remarks)})" if table.layout.remarks else ""
     sizes = f"{counted(len(features), 'row')}, {counted(features.shape[1], 'feature')}"
     log.info(f"Read {table.name}{remarks}: {sizes}{labels}.")
-    gaps = len(features) - features.count()
+    gaps = pd.Series(
+        {name: np.count_nonzero(pd.isna(cells.array)) for name, cells in features.items()}
+    )
     if gaps.any():
         log.info(
             f"Filling {counted(gaps.sum(), 'missing cell')} from the training rows, "

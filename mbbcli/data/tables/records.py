@@ -26,7 +26,7 @@ class Record(NamedTuple):
 
 def records(lines: Iterable[str], sep: str) -> Iterator[Record]:
     if sep == BLANK:
-        lines = (line.replace("\t", BLANK).strip(BLANK) for line in lines)
+        lines = (line.replace("\t", BLANK).strip(" \r\n") for line in lines)
     reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     line = 0
     for row, cells in enumerate(reader, 1):

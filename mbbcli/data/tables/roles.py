@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from mbbcli.data.tables.columns import Column, is_text
 
 INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|rownames")
@@ -13,10 +11,9 @@ SOME_ROWS = 10  # in fewer rows, a real feature often runs 1, 2, 3
 
 def why_useless(values: Column) -> str | None:
     """The reason why nothing can be learned from a column."""
-    if values.isna().all():
-        return "empty"
-    constant = values.nunique() == 1 if is_text(values) else values.min() == values.max()
-    return "constant" if constant else None
+    if values.iloc[:100].nunique() > 1:  # which spares most columns a full pass
+        return None
+    return {0: "empty", 1: "constant"}.get(values.nunique())
 
 
 def why_an_id(values: Column, name: str | None, first: bool) -> str | None:
@@ -28,20 +25,24 @@ def why_an_id(values: Column, name: str | None, first: bool) -> str | None:
             return "all different"
         return "mostly different" if singles > max(counts.sum() / 2, SOME_ROWS) else None
 
-    numbers = values.to_numpy()
-    if (numbers[:SOME_ROWS] % 1).any() or (numbers != numbers.round()).any():
-        return None
     if name is not None and first and INDEX_NAME.fullmatch(name):
-        return "an index"
-    if name and ID_NAME.fullmatch(name) and 2 * values.nunique() >= len(values):
-        return "an id"
-    return "a running number" if _is_running(values, first) else None
+        reason = "an index"
+    elif name and ID_NAME.fullmatch(name) and 2 * values.nunique() >= len(values):
+        reason = "an id"
+    elif _is_running(values, first):
+        reason = "a running number"
+    else:
+        return None
+    return None if (values % 1).any() else reason
 
 
 def _is_running(values: Column, first: bool) -> bool:
     """Consecutive numbers in any order, or a first column that counts upwards with some gaps."""
-    span = np.ptp(values.to_numpy()) + 1
-    if len(values) < SOME_ROWS or not len(values) <= span <= 3 * len(values):
+    start = values.iloc[:100]
+    if len(values) < SOME_ROWS or not start.is_unique or (start % 1).any():
+        return False
+    span = float(values.max()) - float(values.min()) + 1
+    if not len(values) <= span <= 3 * len(values):
         return False
     counts_up = first and len(values) >= 3 * SOME_ROWS and values.is_monotonic_increasing
     return bool(span == len(values) or counts_up) and values.is_unique

@@ -49,7 +49,7 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
-    return any(number(cell, decimal) is not None for decimal in NUMBERS)
+    return bool(PLAIN_NUMBER.fullmatch(cell)) or any(number(cell, d) is not None for d in NUMBERS)
 
 
 def is_word(cell: str) -> bool:

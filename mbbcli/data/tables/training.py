@@ -28,7 +28,7 @@ from mbbcli.errors import MbbError, WrongCallError
 
 log = logging.getLogger(__name__)
 
-STRAY_WORD = "Mend or empty the cell, or name the column with --text or --drop."
+STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,16 @@ def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[str, str]:
     try:
         _check_unpacked_size(raw, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        if wanted is None:
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            sheet = _main_sheet([book.get_sheet_by_name(s) for s in shown or book.sheet_names])
-        else:
-            sheet = book.get_sheet_by_name(find_name(wanted, book.sheet_names, name, "sheet"))
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        titles = [find_name(wanted, book.sheet_names, name, "sheet")] if wanted else shown
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
     except (CalamineError, zipfile.BadZipFile):
         raise MbbError(
             f"{name} is no workbook, or is damaged or locked. Unpack it, or save it as CSV."
         ) from None
+    if not sheets:
+        raise MbbError(f"{name} has no visible sheet. Name one with --sheet.")
+    sheet = _main_sheet(sheets)
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])
     csv.writer(text, lineterminator="\n").writerows(

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
+
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.encoding import Encoder
+from mbbcli.data.splits import stratified_halves, twin_share, without_duplicates
+from mbbcli.errors import MbbError
+
+
+def normal(rows, columns=3):
+    return np.random.default_rng(0).normal(size=(rows, columns))
+
+
+def encoded(x):
+    return Encoder.fit(x).transform(x)
+
+
+@pytest.mark.parametrize("rows", [40, 500, 50_000])
+def test_ordinary_numbers_get_standard_scores(rows):
+    x = normal(rows) * [1, 50, 0.01] + [0, -7, 3]
+    scores = encoded(x)
+    assert scores.dtype == np.float32
+    assert scores.flags.c_contiguous
+    np.testing.assert_allclose(scores, StandardScaler().fit_transform(x), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e9), (1e250, 0), (1e-250, 0)]
+)
+def test_units_change_nothing(factor, shift):
+    x = np.exp(2 * normal(200))
+    np.testing.assert_allclose(encoded(x * factor + shift), encoded(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [20, 100, 5000])
+def test_a_wild_cell_does_not_flatten_its_column(rows):
+    x = normal(rows)
+    x[3, 0] = 1e12
+    assert np.delete(encoded(x)[:, 0], 3).std() > 0.6
+
+
+def test_heavy_tails_are_left_nearly_alone():
+    x = np.exp(normal(5000))
+    assert (x > Encoder.fit(x).scaling.high).mean() < 0.003
+
+
+@pytest.mark.parametrize("rows", [1000, 100_000])
+@pytest.mark.parametrize("values", [[1], [1, 1, 1], [3, 4, 5, 6]])
+def test_a_sparse_column_keeps_its_rare_values(rows, values):
+    x = np.zeros((rows, 1))
+    x[: len(values), 0] = values
+    assert len(np.unique(encoded(x))) == len(set(values)) + 1
+
+
+def test_constant_columns_are_left_out():
+    x = normal(50)
+    x[:, 1] = 0.1
+    assert encoded(x).shape == (50, 2)
+    assert not encoded(np.full((5, 3), 7.0)).any()
+
+
+def test_gaps_are_filled_from_the_training_rows_alone():
+    encoder = Encoder.fit(np.array([[1.0], [2], [3], [4], [np.nan], [6]]))
+    scores = encoder.transform(np.array([[np.nan], [3], [100], [100], [100]]))
+    assert scores[0] == scores[1]
+
+
+def test_text_is_one_hot_and_a_new_category_is_none_of_them():
+    table = pd.DataFrame({"colour": list("rrrrgb"), "size": [1, 2, 3, 4, 5, 6]})
+    encoder = Encoder.fit(table)
+    expected = StandardScaler().fit_transform(pd.get_dummies(table))
+    np.testing.assert_allclose(encoder.transform(table), expected, atol=1e-6)
+
+    later = encoder.transform(pd.DataFrame({"size": [1, 1], "colour": ["x", None]}))
+    assert (later[0, 1:] < 0).all()
+    np.testing.assert_allclose(later[1], expected[0], atol=1e-6)
+    with pytest.raises(MbbError, match="'colour'"):
+        encoder.transform(table[["size"]])
+
+
+@given(
+    st.lists(st.sampled_from([0, 1, -1e300, 1e300, 1e-300, 2.5, np.nan]), min_size=1, max_size=30)
+)
+def test_scores_are_always_finite(values):
+    encoder = Encoder.fit(np.array(values, float)[:, None])
+    assert np.isfinite(encoder.transform(np.array([[np.nan], [1e300], [-1e300], [0]]))).all()
+
+
+def test_a_plain_array_is_not_copied():
+    x = normal(10)
+    rows = Dataset.of_array(x, np.zeros(10, np.intp), ("a",))
+    assert np.shares_memory(rows.features.to_numpy(), x)
+
+
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=40), st.integers(0, 99))
+def test_half_of_each_class_trains(labels, seed):
+    ids = np.arange(len(labels), dtype=float)[:, None]
+    train, test = stratified_halves(Dataset.of_array(ids, np.array(labels), tuple("abcde")), seed)
+    counts = [labels.count(label) for label in range(5)]
+    assert list(train.class_counts()) == [min(n, max(n // 2, 1)) for n in counts]
+    rows = [int(row) for half in (train, test) for row in half.features["x1"]]
+    assert sorted(rows) == list(range(len(labels)))
+    assert [*train.labels, *test.labels] == [labels[row] for row in rows]
+
+
+def test_twins_and_duplicates():
+    table = pd.DataFrame({"x": [1, 1, 1, 2], "t": list("aaab")})
+    rows = Dataset(table, np.array([0, 0, 1, 1]), ("no", "yes"))
+    assert list(without_duplicates(rows).labels) == [0, 1, 1]
+    other = Dataset(
+        pd.DataFrame({"x": [1.0, 2.0], "t": list("aa")}), np.array([0, 1]), rows.classes
+    )
+    assert twin_share(rows, other) == 0.5

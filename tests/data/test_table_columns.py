@@ -1,0 +1,168 @@
+"""What the reader makes of labels, cells and whole columns."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mbbcli.data.sources import Reading, open_source
+from mbbcli.errors import MbbError
+
+ROWS = 60
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=ROWS).round(3)
+
+
+def cycle(*values):
+    return [values[row % len(values)] for row in range(ROWS)]
+
+
+@pytest.fixture
+def read(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "mbbcli")
+
+    def read(columns=None, y=None, **flags):
+        table = pd.DataFrame({**(columns or {}), "x": X, "y": cycle("a", "b") if y is None else y})
+        table.to_csv(tmp_path / "table.csv", index=False)
+        return open_source(str(tmp_path / "table.csv"), Reading(**flags)).whole(0)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("typed", "classes"),
+    [
+        (["10", "9", "5"], ("5", "9", "10")),
+        (["007", "7", "NA"], ("007", "7", "NA")),
+        (["1", "1", "1.0", "2"], ("1", "2")),
+        (["0.5", "1.5"], ("0.5", "1.5")),
+        (["Yes", "Yes", "yes ", "no"], ("no", "Yes")),
+        (["a", "A"], ("A", "a")),
+        (["TRUE", "FALSE"], ("FALSE", "TRUE")),
+        (["None", "null", "+", "-"], ("+", "-", "None", "null")),
+        (["12345678901234567890", "12345678901234567891"], None),
+    ],
+)
+def test_labels_come_back_as_typed(read, typed, classes):
+    rows = read(y=cycle(*typed))
+    assert rows.classes == (classes or tuple(typed))
+    assert len(rows) == ROWS
+
+
+def test_merged_spellings_are_reported_and_can_be_kept_apart(read, caplog):
+    assert len(read(y=cycle("AA", "AA", "Aa", "bb")).classes) == 2
+    assert "'Aa' as 'AA'" in caplog.text
+    assert len(read(y=cycle("AA", "AA", "Aa", "bb"), text=["y"]).classes) == 3
+
+
+@pytest.mark.parametrize("labels", [["a", "b", ""], ["a", "b", "?"], ["1", "2", "NA"]])
+def test_rows_without_a_label_are_left_out_and_counted(read, caplog, labels):
+    rows = read(y=cycle(*labels))
+    assert list(rows.features["x"]) == [x for row, x in enumerate(X) if row % 3 < 2]
+    assert "20 rows with no label, first row 4" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "reason"),
+    [
+        (X, "looks continuous"),
+        (RNG.integers(100, 300, ROWS), "looks continuous"),
+        (cycle("a"), "one class"),
+        (cycle(""), "is empty"),
+        ([f"n{row}" for row in range(ROWS)], "like an id"),
+    ],
+)
+def test_labels_that_are_no_classes_are_refused(read, labels, reason):
+    with pytest.raises(MbbError, match=f"'y'.*{reason}.*--label"):
+        read(y=labels)
+
+
+def test_many_small_classes_are_classes(read):
+    assert len(read(y=np.arange(ROWS) % 40).classes) == 40
+
+
+@pytest.mark.parametrize("label", ["group", "GROUP", "1"])
+def test_the_label_is_found_by_name_or_number(read, label):
+    rows = read({"group": cycle("u", "v", "w")}, label=label)
+    assert (rows.classes, list(rows.features)) == (("u", "v", "w"), ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("name", [f"n{row}" for row in range(ROWS)]),
+        ("name", [f"n{row % 55}" for row in range(ROWS)]),
+        ("n", np.arange(ROWS) + 100),
+        ("n", RNG.permutation(ROWS)),
+        ("n", np.sort(RNG.permutation(2 * ROWS)[:ROWS])),
+        ("patient_id", RNG.integers(10**6, size=ROWS)),
+        ("day", cycle("2024-01-31", "2024-02-01")),
+        ("day", cycle("31.01.2024 10:00", "1.2.2024 11:30")),
+    ],
+)
+def test_ids_and_dates_are_left_out_with_a_notice(read, caplog, name, values):
+    assert list(read({name: values}).features) == ["x"]
+    assert f"Left out {name!r}" in caplog.text
+    assert list(read({name: values}, keep=[name]).features) == [name, "x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("salary", np.sort(RNG.permutation(10**5)[:ROWS])),
+        ("index", X + 1),
+        ("paid", RNG.permutation(10**5)[:ROWS]),
+        ("store_id", cycle(1, 2, 3)),
+    ],
+)
+def test_real_features_stay(read, name, values):
+    np.testing.assert_allclose(read({name: values}).features[name], values)
+
+
+def test_constant_empty_and_dropped_columns_go(read, caplog):
+    rows = read({"same": 1, "word": "w", "none": "", "z": -X}, drop=["z"])
+    assert list(rows.features) == ["x"]
+    assert "'same', 'word': constant" in caplog.text
+    assert "'none': empty" in caplog.text
+
+
+def test_missing_cells_are_counted(read, caplog):
+    rows = read({"n": cycle("1", "", "?", " NA ", "2.5"), "t": cycle("u", "?", "None")})
+    assert rows.features.isna().sum().to_dict() == {"n": 36, "t": 20, "x": 0}
+    assert "56 missing cells" in caplog.text
+
+
+@pytest.mark.parametrize("row", [0, 41])
+@pytest.mark.parametrize("word", ["oops", "inf", "-Infinity", "1e999", "#DIV/0!", "<0.1", "True"])
+@pytest.mark.parametrize("values", [X, cycle(0, 1)], ids=["measured", "binary"])
+def test_a_stray_word_is_an_error_with_its_place(read, values, word, row):
+    cells = list(values)
+    cells[row] = word
+    with pytest.raises(MbbError, match=f"row {row + 2}, column 'n': '{word}'"):
+        read({"n": cells})
+
+
+def test_numbers_with_units_are_not_taken_for_ids(read):
+    with pytest.raises(MbbError, match="row 2, column 'n'"):
+        read({"n": [f"{x} kg" for x in X]})
+
+
+@pytest.mark.parametrize("levels", [("1", "2", "3+"), ("true", "false"), ("a", "b", "3")])
+def test_levels_are_categories_with_a_notice(read, caplog, levels):
+    assert read({"n": cycle(*levels)}).features["n"].nunique() == len(levels)
+    assert "Read as categories: 'n'" in caplog.text
+
+
+def test_spellings_of_a_category_are_one(read):
+    assert read({"t": cycle("Red", " red", "RED", "blue")}).features["t"].nunique() == 2
+
+
+def test_flags_that_change_the_rows_change_the_fingerprint(tmp_path):
+    path = tmp_path / "table.csv"
+    pd.DataFrame({"u": cycle(1, 2, 4), "v": cycle(0, 5), "y": cycle("a", "b")}).to_csv(
+        path, index=False
+    )
+    flags = [{}, {"label": "u"}, {"drop": ["v"]}, {"drop_duplicates": True}, {"test": str(path)}]
+    assert len({open_source(str(path), Reading(**given)).fingerprint for given in flags}) == 5
+    assert len(open_source(str(path), Reading(drop_duplicates=True)).whole(0)) == 6

@@ -1,0 +1,107 @@
+"""A later file is read by the training table's columns and types."""
+
+import numpy as np
+import pytest
+
+from mbbcli.data.sources import Reading, open_source
+from mbbcli.data.tables.matching import read_features, read_test_table
+from mbbcli.errors import MbbError
+
+HEADER = "id,size,rooms,kind\n"
+ROWS = "p,1.5,1,cat\nq,2.5,3+,dog\nr,0.5,3+,cat\ns,4,1,dog\n"
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(training, later):
+        (tmp_path / "training.csv").write_text(training)
+        (tmp_path / "later.csv").write_text(later)
+        return str(tmp_path / "training.csv"), str(tmp_path / "later.csv")
+
+    return write
+
+
+@pytest.fixture
+def features(files):
+    def read(later, training=HEADER + ROWS):
+        first, second = files(training, later)
+        return read_features(second, Reading(), open_source(first).schema)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        HEADER + "z,7,1,cat\n",
+        "rooms,note,size\n1.0,hello,7\n",
+        "ROOMS ; Size\n1;7,0\n",
+        "New pets,May\n\nsize,rooms\n7,1\n",
+        "z,7,1,cat\n",
+        "z,7,1\n",
+        "7,1",
+    ],
+)
+def test_one_row_in_any_shape(features, later):
+    assert features(later).to_dict("list") == {"size": [7], "rooms": ["1"]}
+
+
+@pytest.mark.parametrize("later", ["z,7,3+\nw,7,1\nv,7,1\n", "a,b,c\nz,7,3+\nw,7,1\nv,7,1\n"])
+def test_a_model_without_names_goes_by_position(features, later):
+    assert list(features(later, training=ROWS)["2"]) == [7, 7, 7]
+
+
+def test_a_model_of_words_alone_loses_no_row(features):
+    training = "shape,tone,kind\nround,dark,a\nflat,pale,b\nround,pale,b\nflat,dark,a\n"
+    assert len(features("round,dark\nround,pale\n", training)) == 2
+    with pytest.raises(MbbError, match=r"lacks the column 'shape', 'tone'.*--no-header"):
+        features("form,colour\nround,dark\nflat,pale\n", training)
+
+
+def test_every_row_is_kept_but_blank_ones(features):
+    rows = features(HEADER + "z,7,1,\n\nNA,NA,NA,NA\nw,,,\nz,7,1,\n,,,\n")
+    np.testing.assert_equal(rows["size"].to_numpy(), [7, np.nan, np.nan, 7])
+
+
+@pytest.mark.parametrize(
+    "later", ["x\n1.5\n\n3\n\n", 'x\n1.5\n""\n3\n', "x\n1,5\nNA\n3\n", "1.5\n?\n3"]
+)
+def test_a_lone_column_keeps_its_gaps(features, later):
+    rows = features(later, training="x,y\n1,a\n2,a\n3,b\n4,b\n")
+    np.testing.assert_equal(rows["x"].to_numpy(), [1.5, np.nan, 3])
+
+
+def test_a_doubtful_mark_is_the_training_tables(features):
+    training = "x;z;y\n1,5;1;a\n2;5;a\n3;2;b\n4;7;b\n"
+    assert list(features("x;z\n1,234;1\n", training)["x"]) == [1.234]
+    with pytest.raises(MbbError, match="--decimal"):
+        features("size;rooms\n1,234;1\n")
+
+
+@pytest.mark.parametrize(
+    ("later", "cause"),
+    [
+        ("id,rooms\nz,1\n", "lacks the column 'size'"),
+        ("a,b\n7,1\n", "lacks the column 'size', 'rooms'"),
+        ("size,rooms,size\n7,1,8\n", "two columns named 'size'"),
+        ("size,rooms\nbig,1\nsmall,1\n", "row 2, column 'size'"),
+        ("1,2,3,4,5\n", "5 columns.* 4 or 3 or 2"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_refused(features, later, cause):
+    with pytest.raises(MbbError, match=cause):
+        features(later)
+
+
+def test_test_labels_take_the_models_numbers(files, caplog):
+    first, second = files(HEADER + ROWS, "kind,size,rooms\nDOG,1,1\nNA,1,1\nbird,2,1\n")
+    rows = read_test_table(second, Reading(), open_source(first).schema, ("cat", "dog"))
+    assert (rows.classes, list(rows.labels)) == (("cat", "dog", "bird"), [1, 2])
+    assert "1 row with a label unseen in training, 'bird'" in caplog.text
+
+
+def test_a_given_test_table_is_used_as_it_is(files):
+    first, second = files(HEADER + ROWS, "kind,rooms,size\ndog,1,9\n")
+    train, test = open_source(first, Reading(label="4", test=second)).split(3)
+    assert (len(train), list(test.labels)) == (4, [1])
+    assert test.features.to_dict("list") == {"size": [9], "rooms": ["1"]}
