@@ -1,0 +1,173 @@
+"""`mbb plot`."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mbbcli.cli.completion import complete_data
+from mbbcli.cli.options import Command, Decorator, seed_option, settings_options
+from mbbcli.cli.reading import reading_options
+from mbbcli.cli.subjects import Subject
+from mbbcli.data.tables.names import find_name, quoted
+from mbbcli.errors import MbbError
+from mbbcli.experiments.summaries import Summary, read_summaries
+from mbbcli.experiments.tidy import grouped
+from mbbcli.report.plots import canvas
+from mbbcli.report.plots.boundary import draw_boundary
+from mbbcli.report.plots.boundaryness import draw_boundaryness
+from mbbcli.report.plots.history import draw_history
+from mbbcli.report.plots.studies import draw_beta, draw_errors, positive_betas
+
+Study = list[Summary]
+
+log = logging.getLogger(__name__)
+
+
+@click.group()
+def plot() -> None:
+    """Draw figures from stored results and models, as PNG, SVG or PDF."""
+
+
+def saved(command: Command) -> Command:
+    """Add --out, check it before any work, and save there the drawing that `command` returns."""
+
+    @click.option(
+        "--out",
+        type=click.Path(dir_okay=False, path_type=Path),
+        default=f"{command.__name__}.png",
+        show_default=True,
+        help="The figure's file: .png, .svg or .pdf.",
+    )
+    @wraps(command)
+    def save(out: Path, **options: Any) -> None:
+        canvas.checked_format(out)
+        canvas.save(command(**options), out)
+        log.info("Wrote %s", out)
+
+    return save
+
+
+def study_options(command: Command) -> Command:
+    return _stacked(
+        command,
+        click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),
+        click.option("--only", metavar="NAME", help="The experiment, if DIR holds several."),
+        click.option(
+            "--dataset", "datasets", multiple=True, metavar="NAME", help="Just this. Repeatable."
+        ),
+    )
+
+
+def subject_options(command: Command) -> Command:
+    """`MODEL [DATA]`, or `DATA` and train's flags. The command gets them as `subject`."""
+
+    @wraps(command)
+    def gather(**options: Any) -> None:
+        parts = {field.name: options.pop(field.name) for field in fields(Subject)}
+        command(subject=Subject(**parts), **options)
+
+    return _stacked(
+        gather,
+        click.argument("first", metavar="MODEL|DATA", shell_complete=complete_data),
+        click.argument("second", metavar="[DATA]", required=False, shell_complete=complete_data),
+        click.option("--title", help="In place of the data's and the method's name; '' for none."),
+        settings_options(),
+        seed_option,
+        reading_options,
+    )
+
+
+def _stacked(command: Command, *decorators: Decorator) -> Command:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+@plot.command()
+@study_options
+@saved
+def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
+    """Test error against β: the paper's Figure 2.
+
+    DIR is the --out of `run` or `compare`. By default the experiment with the most βs is drawn.
+    """
+    summaries = _experiment(folder, only, rank=lambda own: len(positive_betas(own)))
+    return partial(draw_beta, summaries=_of_datasets(summaries, datasets))
+
+
+@plot.command()
+@study_options
+@saved
+def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
+    """Each method's test error, with its interval.
+
+    DIR is the --out of `run` or `compare`. By default its first experiment is drawn.
+    """
+    summaries = _experiment(folder, only, rank=lambda own: 0)
+    return partial(draw_errors, summaries=_of_datasets(summaries, datasets))
+
+
+@plot.command()
+@click.option("--along", metavar="COLUMN", help="The axis. Default: where posteriors change most.")
+@subject_options
+@saved
+def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
+    """Posteriors and H along an axis: the paper's Figure 1.
+
+    Give DATA to train on, with the flags of `train`; or a saved MODEL and its training table.
+    """
+    along = along and subject.column(along)
+    return partial(draw_boundaryness, scene=subject.scene(), along=along)
+
+
+@plot.command()
+@click.option("--x", metavar="COLUMN", help="The horizontal axis.")
+@click.option("--y", metavar="COLUMN", help="The vertical axis.")
+@subject_options
+@saved
+def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
+    """Rows, prototypes, anchors and boundary in two features.
+
+    Give DATA to train on, with the flags of `train`; or a saved MODEL of two features and its
+    training table. Of DATA with more features, only the columns --x and --y are trained on.
+    """
+    if (x is None) != (y is None):
+        raise click.UsageError("Give both --x and --y, or neither.")
+    scene, names = subject.plane([x, y] if x and y else [])
+    return partial(draw_boundary, scene=scene, x=names[0], y=names[1])
+
+
+@plot.command()
+@subject_options
+@saved
+def history(subject: Subject) -> canvas.Drawing:
+    """Loss, boundary-ness and training error by round.
+
+    Give a saved MODEL; or DATA to train on, with the flags of `train`.
+    """
+    classifier, title = subject.traced()
+    return partial(draw_history, classifier=classifier, title=title)
+
+
+def _experiment(folder: Path, only: str | None, rank: Callable[[Study], int]) -> Study:
+    """The experiment named `only`, or else the first of the highest `rank`."""
+    experiments = grouped(read_summaries(folder), lambda summary: summary.experiment)
+    if not experiments:
+        raise MbbError(f"No trial in {folder} has finished. Repeat the command that began them.")
+    if only:
+        return experiments[find_name(only, list(experiments), str(folder), "experiment")]
+    name = max(experiments, key=lambda name: rank(experiments[name]))
+    if len(experiments) > 1:
+        log.info("Drawing the experiment %s; --only chooses another.", quoted(name))
+    return experiments[name]
+
+
+def _of_datasets(summaries: Study, wanted: Sequence[str]) -> Study:
+    by_dataset = grouped(summaries, lambda summary: summary.dataset)
+    names = [find_name(name, list(by_dataset), "The experiment", "data set") for name in wanted]
+    return [summary for name in dict.fromkeys(names or by_dataset) for summary in by_dataset[name]]

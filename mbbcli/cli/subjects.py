@@ -1,0 +1,117 @@
+"""What `mbb plot` draws: a saved classifier with its data, or one trained for the figure."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mbbcli.classifier import Classifier
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.model_file import is_model_file
+from mbbcli.data.sources import Reading, Source, is_table, open_source
+from mbbcli.data.tables.matching import read_test_table
+from mbbcli.data.tables.names import find_name, listed, quoted
+from mbbcli.engine.settings import checked_settings
+from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.report.plots.canvas import scientific, short
+from mbbcli.report.plots.scene import Scene
+from mbbcli.report.tables import printable
+
+
+@dataclass(frozen=True)
+class Subject:
+    first: str  # MODEL or DATA
+    second: str | None  # DATA, after a MODEL
+    given: dict[str, Any]
+    seed: int
+    reading: Reading
+    title: str | None
+
+    def traced(self) -> tuple[Classifier, str]:
+        """A classifier with its history, and a title."""
+        if saved := self._saved:
+            return saved, self._title(saved.origin.name if saved.origin else self.first, saved)
+        scene = self._trained(self._rows, traced=True)
+        return scene.classifier, scene.title
+
+    def scene(self) -> Scene:
+        return self._with_data(self._saved) if self._saved else self._trained(self._rows)
+
+    def plane(self, wanted: list[str]) -> tuple[Scene, list[str]]:
+        """A scene with two numeric features and no others, and their names."""
+        features = self._saved.encoder.columns if self._saved else self._source.schema.features
+        names = [self.column(name) for name in wanted] or list(features)
+        if len(features) == 1:
+            raise WrongCallError("There is only one feature: `mbb plot boundaryness` draws that.")
+        if self._saved and len(features) > 2:
+            raise WrongCallError(
+                f"The model has {len(features)} features, and a plane has two. Give DATA in place "
+                "of the model, and two columns with --x and --y."
+            )
+        if len(set(names)) != 2:
+            raise WrongCallError(f"Choose two of {listed(features)} with --x and --y.")
+        if self._saved or len(features) == 2:
+            return self.scene(), names
+        two = replace(self._rows, features=self._rows.features[names])
+        return replace(self._trained(two), mixture=None), names
+
+    def column(self, wanted: str) -> str:
+        """The feature that a flag means, by name or by its number in the table."""
+        schema = (self._saved or self._source).schema
+        name = find_name(wanted, schema.columns, self.second or self.first)
+        if name not in schema.features:
+            raise WrongCallError(f"{quoted(name)} is no feature: {listed(schema.features)} are.")
+        return name
+
+    @cached_property
+    def _saved(self) -> Classifier | None:
+        path = Path(self.first)
+        if not (self.second or path.suffix == ".npz" or is_model_file(path)):
+            return None
+        classifier = Classifier.load(path)
+        if self.given or self.seed:
+            flag = next(iter(self.given), "seed").replace("_", "-")
+            raise WrongCallError(f"{path} is trained already; leave out --{flag}.")
+        return classifier
+
+    @cached_property
+    def _source(self) -> Source:
+        return open_source(self.first, self.reading)
+
+    @cached_property
+    def _rows(self) -> Dataset:
+        return self._source.training_rows(self.seed)
+
+    def _trained(self, rows: Dataset, traced: bool = False) -> Scene:
+        classifier = Classifier.fit(rows, checked_settings(**self.given), self.seed, traced=traced)
+        return Scene(
+            self._title(self._source.name, classifier), classifier, rows, self._source.mixture
+        )
+
+    def _with_data(self, saved: Classifier) -> Scene:
+        origin = saved.origin
+        data = self.second or (origin.name if origin and origin.in_catalog else None)
+        if data is None:
+            raise WrongCallError("A model holds no rows. Give the DATA it was trained on after it.")
+        if is_table(data):
+            rows = read_test_table(data, self.reading, saved.schema, saved.classes)
+            rows = rows.take(np.flatnonzero(rows.labels < len(saved.classes)))
+            if not len(rows):
+                raise MbbError(f"{data} has none of the model's classes {listed(saved.classes)}.")
+            return Scene(
+                self._title(Path(data).stem, saved), saved, replace(rows, classes=saved.classes)
+            )
+        source = open_source(data, Reading(drop_duplicates=bool(origin and origin.drop_duplicates)))
+        if not origin or origin.fingerprint != source.fingerprint:
+            raise MbbError(f"The model was not trained on {data}. Give the DATA it was trained on.")
+        rows = source.training_rows(saved.seed)
+        return Scene(self._title(source.name, saved), saved, rows, source.mixture)
+
+    def _title(self, data: str, classifier: Classifier) -> str:
+        if self.title is not None:
+            return printable(self.title)
+        settings = classifier.settings
+        beta = "" if settings.penalty is None else f", β = {scientific(settings.penalty)}"
+        return f"{short(data)}: {settings.model}, {settings.objective}{beta}"

@@ -1,0 +1,135 @@
+"""Figures of stored results: error against β (the paper's Figure 2), and error by method."""
+
+from collections.abc import Iterable, Sequence
+from math import ceil, floor, log10
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from mbbcli.errors import MbbError
+from mbbcli.experiments.summaries import Summary
+from mbbcli.experiments.tidy import assignments, grouped
+from mbbcli.report.plots.canvas import (
+    GREY,
+    LETTER_WIDTH,
+    Key,
+    colour,
+    legend_below,
+    marker,
+    panels,
+    scientific,
+    short,
+)
+from mbbcli.report.tables import printable
+
+MAX_PANELS = 48
+MAX_CURVES = 12
+MAX_METHODS = 60
+
+
+def positive_betas(summaries: Iterable[Summary]) -> set[float]:
+    return {summary.beta for summary in summaries if summary.beta}
+
+
+def draw_beta(figure: Figure, summaries: Sequence[Summary]) -> None:
+    """A panel for each data set, with a curve for each way of training that has a β."""
+    betas = positive_betas(summaries)
+    if not betas:
+        raise MbbError("These results have no β above 0. Run the method mbb with some.")
+    curves = list(grouped((each for each in summaries if each.beta is not None), _curve_name))
+    _refuse_past(MAX_CURVES, len(curves), "curves", "Sweep fewer settings beside β.")
+    by_dataset = _by_dataset(summaries)
+    key: Key = {}
+    for axes, (dataset, own) in zip(
+        panels(figure, len(by_dataset), (3.3, 2.4)), by_dataset.items(), strict=True
+    ):
+        for name, points in grouped(own, _curve_name).items():
+            if name in curves:
+                key |= _draw_curve(axes, points, name, curves.index(name))
+        key |= _draw_references(axes, own)
+        _mark_decades(axes, betas)
+        axes.set(title=short(dataset), xlabel="β", ylabel="test error")
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    key["95% interval"] = Patch(color=GREY, alpha=0.15, linewidth=0)
+    legend_below(figure, key)
+
+
+def draw_errors(figure: Figure, summaries: Sequence[Summary]) -> None:
+    """A panel for each data set, with each method's mean error and its interval."""
+    labels = list(grouped(summaries, lambda summary: summary.label))
+    _refuse_past(MAX_METHODS, len(labels), "methods", "Plot an experiment with fewer.")
+    by_dataset = _by_dataset(summaries)
+    all_axes = panels(figure, len(by_dataset), (2.6, 0.9 + 0.2 * len(labels)), sharey=True)
+    names = list(map(printable, labels))
+    figure.set_figwidth(figure.get_figwidth() + LETTER_WIDTH * max(map(len, names)))
+    key: Key = {}
+    for axes, (dataset, own) in zip(all_axes, by_dataset.items(), strict=True):
+        rows = [labels.index(summary.label) for summary in own]
+        low, high = zip(*(summary.interval for summary in own), strict=True)
+        axes.hlines(rows, low, high, colour(0))
+        axes.plot([summary.error for summary in own], rows, "o", color=colour(0))
+        key["mean, 95% interval"] = Line2D([], [], color=colour(0), marker="o")
+        if (bayes_error := own[0].facts.bayes_error) is not None:
+            key["Bayes error"] = axes.axvline(bayes_error, color=GREY, linestyle=":")
+        axes.set_yticks(range(len(labels)), names)
+        axes.set(title=short(dataset), xlabel="test error", ylim=(len(labels) - 0.5, -0.5))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y", color="0.92")
+        axes.set_axisbelow(True)
+    legend_below(figure, key)
+
+
+def _refuse_past(limit: int, count: int, things: str, remedy: str) -> None:
+    if count > limit:
+        raise MbbError(f"A figure holds {limit} {things}, and this one needs {count}. {remedy}")
+
+
+def _by_dataset(summaries: Sequence[Summary]) -> dict[str, list[Summary]]:
+    by_dataset = grouped(summaries, lambda summary: summary.dataset)
+    _refuse_past(MAX_PANELS, len(by_dataset), "data sets", "Choose some with --dataset.")
+    return by_dataset
+
+
+def _curve_name(summary: Summary) -> str:
+    return printable(" ".join([summary.method, *assignments(summary.swept)]))
+
+
+def _draw_curve(axes: Axes, points: list[Summary], name: str, index: int) -> Key:
+    """β = 0 has no place on a log axis, so it is a level line."""
+    key: Key = {}
+    ink = colour(index)
+    curve = grouped((point for point in points if point.beta), lambda point: point.beta or 0)
+    if betas := sorted(curve):
+        ordered = [curve[beta][0] for beta in betas]
+        low, high = zip(*(point.interval for point in ordered), strict=True)
+        if len(betas) == 1:
+            axes.vlines(betas, low, high, ink, alpha=0.15, linewidth=10)
+        axes.fill_between(betas, low, high, color=ink, alpha=0.15, linewidth=0)
+        errors = [point.error for point in ordered]
+        (key[name],) = axes.plot(betas, errors, color=ink, marker=marker(index), zorder=3)
+    for point in points:
+        if point.beta == 0:
+            key[f"{name}, β = 0"] = axes.axhline(point.error, color=ink, ls="--", linewidth=1)
+    return key
+
+
+def _draw_references(axes: Axes, summaries: list[Summary]) -> Key:
+    key: Key = {}
+    references = [summary for summary in summaries if summary.method == "cv"]
+    for number, cv in enumerate(references):
+        shade = str(0.7 * number / len(references))
+        key[_curve_name(cv)] = axes.axhline(cv.error, color=shade, linestyle="-.", linewidth=1)
+    if (bayes_error := summaries[0].facts.bayes_error) is not None:
+        key["Bayes error"] = axes.axhline(bayes_error, color=GREY, linestyle=":")
+    return key
+
+
+def _mark_decades(axes: Axes, betas: set[float]) -> None:
+    first, last = floor(log10(min(betas))), ceil(log10(max(betas)))
+    ticks = [10.0**power for power in range(first, last + 1, 1 + (last - first) // 7)]
+    axes.set(xscale="log", xlim=(10 ** (first - 0.2), 10 ** (last + 0.2)))
+    axes.set_xticks(ticks, list(map(scientific, ticks)))
+    axes.minorticks_off()

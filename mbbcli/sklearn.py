@@ -1,0 +1,161 @@
+"""MBB as a scikit-learn estimator: a thin layer on `Classifier`."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from mbbcli.classifier import Classifier
+from mbbcli.data.dataset import Dataset, frame_of
+from mbbcli.data.limits import check_limit
+from mbbcli.data.tables.names import distinct_names
+from mbbcli.engine.arrays import Floats
+from mbbcli.engine.settings import checked_settings
+from mbbcli.errors import MbbError
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "MBBClassifier needs scikit-learn 1.6 or newer: pip install 'scikit-learn>=1.6'"
+    ) from error
+
+Rows = Any  # whatever scikit-learn takes: an array, lists, a DataFrame
+
+
+class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier trained to the Bayes boundary in one run, with no cross-validation.
+
+    The parameters are the flags of `mbb train`, and None leaves one at its default;
+    `random_state` is `--seed`. X needs no scaling, may hold NaN and, as a DataFrame, text columns.
+    After `fit`, `classifier_` is the model that `mbb train` would have made.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str | None = None,
+        objective: str | None = None,
+        estimator: str | None = None,
+        beta: float | None = None,
+        prototypes: int | None = None,
+        hidden: int | Sequence[int] | None = None,
+        activation: str | None = None,
+        optimizer: str | None = None,
+        rate: float | None = None,
+        momentum: float | None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        rounds: int | None = None,
+        anchors: int | None = None,
+        noise: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.model = model
+        self.objective = objective
+        self.estimator = estimator
+        self.beta = beta
+        self.prototypes = prototypes
+        self.hidden = hidden
+        self.activation = activation
+        self.optimizer = optimizer
+        self.rate = rate
+        self.momentum = momentum
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.rounds = rounds
+        self.anchors = anchors
+        self.noise = noise
+        self.random_state = random_state
+
+    def fit(self, X: Rows, y: ArrayLike) -> Self:  # noqa: N803
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        given.pop("random_state", None)
+        settings = checked_settings(**given)
+
+        targets = validate_data(self, y=y)
+        check_classification_targets(targets)
+        check_consistent_length(X, targets)
+        features = self._features(X, _category_places(X), reset=True)
+        classes, labels = np.unique(targets, return_inverse=True)
+        if len(classes) < 2:
+            raise MbbError("y holds only one class, and a classifier needs two.")
+        check_limit("classes", len(classes), "y", "Merge some.")
+
+        rows = Dataset(features, labels, tuple(map(str, classes)))
+        self.classifier_ = Classifier.fit(rows, settings, self._seed())
+        self.classes_ = classes
+        return self
+
+    def predict(self, X: Rows) -> NDArray[Any]:  # noqa: N803
+        features = self._as_in_training(X)
+        return self.classes_[self.classifier_.predict(features)]
+
+    def predict_proba(self, X: Rows) -> Floats:  # noqa: N803
+        """Calibrated probabilities (rows, classes). The largest of a row is its prediction."""
+        features = self._as_in_training(X)
+        return self.classifier_.probabilities(features)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _seed(self) -> int:
+        generator = check_random_state(self.random_state)
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(generator.randint(2**31 - 1))
+
+    def _as_in_training(self, x: Rows) -> pd.DataFrame:
+        check_is_fitted(self, "classifier_")
+        encoder = self.classifier_.encoder
+        places = [encoder.columns.index(name) for name in encoder.categories]
+        return self._features(x, places, reset=False)
+
+    def _features(self, x: Rows, categories: list[int], reset: bool) -> pd.DataFrame:
+        """`x` checked, as a table. An array of numbers is not copied."""
+        if categories:
+            validate_data(self, x, reset=reset, skip_check_array=True)
+            table = _mixed_table(pd.DataFrame(x), categories)
+        else:
+            table = frame_of(validate_data(self, x, reset=reset, ensure_all_finite="allow-nan"))
+        if not reset:
+            table.columns = pd.Index(self.classifier_.encoder.columns)
+        elif hasattr(self, "feature_names_in_"):
+            table.columns = pd.Index(distinct_names(self.feature_names_in_))
+        return table
+
+
+def _category_places(x: Rows) -> list[int]:
+    """A DataFrame's categorical columns and those of text alone. A stray word is an error later."""
+
+    def holds_categories(column: "pd.Series[Any]") -> bool:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return True
+        return column.dtype.kind == "O" and not pd.to_numeric(column, errors="coerce").count()
+
+    columns = x.items() if isinstance(x, pd.DataFrame) else ()
+    return [place for place, (_, column) in enumerate(columns) if holds_categories(column)]
+
+
+def _mixed_table(x: pd.DataFrame, categories: list[int]) -> pd.DataFrame:
+    columns = {}
+    for place, (_, column) in enumerate(x.items()):
+        if place in categories:
+            cells = column.astype(object).map(_category, na_action="ignore").to_numpy(object)
+        else:
+            cells = check_array(column, ensure_2d=False, ensure_all_finite="allow-nan")
+        columns[f"x{place + 1}"] = cells
+    return pd.DataFrame(columns)
+
+
+def _category(value: object) -> str:
+    """pandas turns 1 into 1.0 in a column with gaps, and it must stay the same category."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
