@@ -14,6 +14,7 @@ from mbbcli.cli.options import format_option, seed_option, settings_options
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.sources import Reading
+from mbbcli.data.tables.names import counted
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.arms import METHOD_NAMES, checked_value, refuse_unused
 from mbbcli.experiments.cluster import Cluster
@@ -178,7 +179,9 @@ def _carry_out(study: Study, jobs: int | None, scheduler: str | None, plan: Path
         raise WrongCallError("--jobs counts local processes; leave it out with --scheduler.")
     to_do = len(study.missing())
     if study.store:
-        log.info("%s: %d trials to do, %d kept.", study.store.folder, to_do, study.size - to_do)
+        log.info(
+            f"{counted(to_do, 'trial')} to do; {study.store.folder} has {study.size - to_do:,}."
+        )
     with study.recorded(plan):
         if to_do:
             workers = Cluster(scheduler) if scheduler else Processes(jobs or cores())
@@ -202,16 +205,16 @@ def _present(rows: Sequence[Row], output_format: str) -> None:
     elif output_format == "csv":
         sys.stdout.write(study_csv(results))
     else:
-        show(study_grids(results), output_format)
+        show(study_grids(results, numbered=output_format != "latex"), output_format)
     _raise_failures(results)
 
 
 def _raise_failures(results: Sequence[Comparison]) -> None:
     failed = [failure for comparison in results for failure in failures(comparison)]
-    lines = [
-        printable(f"{same[0]['label']} on {same[0]['dataset']} ({len(same)} like it): {cause}")
-        for cause, same in grouped(failed, lambda failure: failure["cause"]).items()
-    ]
-    if failed:
-        heading = f"Failed trials: {len(failed)}. Mend the cause and repeat the command."
-        raise MbbError("\n  ".join([heading, *lines[:CAUSES_SHOWN]]))
+    if not failed:
+        return
+    lines = [f"{counted(len(failed), 'trial')} failed. Mend the cause and repeat the command."]
+    for cause, (first, *rest) in grouped(failed, lambda failure: failure["cause"]).items():
+        more = f", and {len(rest)} more" if rest else ""
+        lines.append(printable(f"{first['label']} on {first['dataset']}{more}: {cause}"))
+    raise MbbError("\n  ".join(lines[: 1 + CAUSES_SHOWN]))

@@ -29,7 +29,10 @@ class Cluster:
         dask: Any = distributed
         self._address = address
         self._running: dict[Future[Reply], Hashable] = {}
+        # The client logs a lost scheduler with tracebacks; `_reachable` reports it in a line.
+        logging.getLogger("distributed.client").disabled = True
         with self._reachable():
+            dask.comm.resolve_address(address)  # a Client given a malformed one hangs at exit
             self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         if not self.seats():
             log.info("The scheduler at %s has no workers yet. Waiting for one.", address)
@@ -63,7 +66,7 @@ class Cluster:
         except Exception as error:  # Dask has no one class for a lost connection
             raise MbbError(
                 f"Cannot reach the Dask scheduler at {self._address} ({error}). Check the address "
-                "and that it runs; finished trials are kept."
+                "and that the scheduler runs."
             ) from None
 
 

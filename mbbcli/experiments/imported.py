@@ -65,26 +65,28 @@ def _revision(module_name: str) -> str:
     file = Path(str(import_module(module_name).__file__))
     files = {file}
     if INSTALLED.isdisjoint(file.parts):
-        depth = module_name.count(".") + (file.stem == "__init__")
-        _follow_imports(file, file.parents[depth], files)
+        root = file.parents[module_name.count(".") + (file.stem == "__init__")]
+        _follow_imports(file, root, files)
     version = str(getattr(package, "__version__", ""))
     return digest(version.encode(), *(file.read_bytes() for file in sorted(files)))
 
 
 def _follow_imports(file: Path, root: Path, seen: set[Path]) -> None:
-    for base in _imported_paths(file, root):
-        for other in (base.with_suffix(".py"), base / "__init__.py"):
+    for parts in _imported_names(file, root):
+        packages = (root.joinpath(*parts[:end], "__init__.py") for end in range(1, len(parts) + 1))
+        for other in (root / f"{'/'.join(parts)}.py", *packages):
             if other not in seen and other.is_file():
                 seen.add(other)
                 _follow_imports(other, root, seen)
 
 
-def _imported_paths(file: Path, root: Path) -> Iterator[Path]:
-    """Where each module that `file` imports would be if it were below `root`."""
+def _imported_names(file: Path, root: Path) -> Iterator[list[str]]:
+    """The parts of the full name of each module that `file` may import."""
     for node in ast.walk(ast.parse(file.read_bytes() if file.suffix == ".py" else "")):
         if isinstance(node, ast.Import):
-            yield from (root.joinpath(*alias.name.split(".")) for alias in node.names)
+            yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            start = file.parents[node.level - 1] if node.level else root
-            module = start.joinpath(*(node.module or "").split("."))
-            yield from (module, *(module / alias.name for alias in node.names))
+            package = file.relative_to(root).parts[: -node.level] if node.level else ()
+            module = [*package, *(node.module.split(".") if node.module else ())]
+            yield module
+            yield from ([*module, alias.name] for alias in node.names)

@@ -25,14 +25,16 @@ def half_width(values: Floats, overlap: float) -> float:
     return float(stdtrit(len(values) - 1, (1 + LEVEL) / 2)) * standard_error(values, overlap)
 
 
-def paired_p_value(differences: Floats, overlap: float) -> float:
-    """Student's two-sided test that the mean difference is 0."""
+def paired_p_value(differences: Floats, overlap: float, test_rows: int) -> float:
+    """Student's two-sided test that the mean difference between two errors is 0."""
     from scipy.special import stdtr
 
     mean = round(abs(float(differences.mean())), DIGITS)
-    if spread := standard_error(differences, overlap):
-        return float(2 * stdtr(len(differences) - 1, -mean / spread))
-    return 0.0 if mean else 1.0
+    if not mean:
+        return 1.0
+    # Counts can agree by chance. A difference of k rows then still has a deviation of √k rows.
+    spread = standard_error(differences, overlap) or (mean / test_rows) ** 0.5
+    return float(2 * stdtr(len(differences) - 1, -mean / spread))
 
 
 def holm(p_values: ArrayLike) -> Floats:

@@ -158,11 +158,9 @@ def _verdicts(rivals: dict[str, Summary]) -> dict[str, Verdict]:
     if len(ordered) < 2 or len(ordered[0].paired_errors) < 2:
         return {}
     best, others = ordered[0], ordered[1:]
+    gaps = (other.paired_errors - best.paired_errors for other in others)
     p_values = statistics.holm(
-        [
-            statistics.paired_p_value(other.paired_errors - best.paired_errors, best.overlap)
-            for other in others
-        ]
+        [statistics.paired_p_value(gap, best.overlap, best.facts.test) for gap in gaps]
     )
     verdicts: dict[str, Verdict] = {best.label: "best"}
     for other, p_value in zip(others, p_values, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mbbcli.data.tables.names import counted
 from mbbcli.experiments.summaries import Comparison, Ranking, Summary, Verdict
 from mbbcli.experiments.tidy import assignments
 from mbbcli.report.tables import Grid
@@ -15,16 +16,12 @@ INTERVALS = {
 }
 
 
-def study_grids(comparisons: Sequence[Comparison]) -> list[Grid]:
-    grids = []
+def study_grids(comparisons: Sequence[Comparison], numbered: bool = True) -> Iterator[Grid]:
     for comparison in comparisons:
-        if comparison.summaries:
-            prefix = "" if comparison.name == "compare" else f"{comparison.name}: "
-            grids += [
-                replace(grid, title=f"{prefix}Table {number}. {grid.title}")
-                for number, grid in enumerate(_grids(comparison), start=1)
-            ]
-    return grids
+        name = "" if comparison.name == "compare" else f"{comparison.name}: "
+        for number, grid in enumerate(_grids(comparison), start=1):
+            table = f"Table {number}. " if numbered else ""
+            yield replace(grid, title=f"{name}{table}{grid.title}")
 
 
 def work_grid(work: Sequence[dict[str, Any]], to_do: int) -> Grid:
@@ -36,6 +33,8 @@ def work_grid(work: Sequence[dict[str, Any]], to_do: int) -> Grid:
 
 
 def _grids(comparison: Comparison) -> Iterator[Grid]:
+    if not comparison.summaries:
+        return
     yield _datasets(comparison)
     yield _errors(comparison)
     yield _crossed(
@@ -70,7 +69,7 @@ def _errors(comparison: Comparison) -> Grid:
         return f"{summary.error:.3f} ±{reach:.3f}{mark}{paper}".rstrip()
 
     splits = max(len(summary.finished) for summary in comparison.summaries)
-    title = f"Mean test error ± its 95% interval, {splits} split{'s' * (splits > 1)}"
+    title = f"Mean test error ± its 95% interval, {counted(splits, 'split')}"
     notes = [*_legend(comparison), *_remarks(comparison, splits)]
     return replace(_crossed(title, comparison, text), notes=notes, flush_left=True)
 
@@ -81,6 +80,8 @@ def _legend(comparison: Comparison) -> Iterator[str]:
         yield "* best; = not distinguishable from the best (paired t-tests, Holm, 5%)."
     if any(summary.paper is not None for summary in summaries):
         yield "In brackets: the paper's own figure, from its one split."
+    if all(len(summary.finished) == 1 for summary in summaries):
+        yield "With one split, the interval covers the choice of test rows only (Wilson)."
     splittings = {one.facts.splitting for one in summaries if len(one.paired_errors) > 1}
     yield from (note for splitting, note in INTERVALS.items() if splitting in splittings)
 
@@ -99,8 +100,11 @@ def _remarks(comparison: Comparison, splits: int) -> Iterator[str]:
     if fixed:
         yield f"Where they apply: {', '.join(fixed)}."
     if short := [one for one in comparison.summaries if len(one.finished) < splits]:
-        first = f"{short[0].label} on {short[0].dataset} has {len(short[0].finished)} splits only"
-        yield first + (f", and {len(short) - 1} more cells have fewer." if short[1:] else ".")
+        first = short[0]
+        yield (
+            f"Fewer splits stand behind {counted(len(short), 'figure')}, such as {first.label} on "
+            f"{first.dataset} ({len(first.finished)})."
+        )
 
 
 def _crossed(title: str, comparison: Comparison, text: Callable[[Summary], str]) -> Grid:
@@ -128,7 +132,7 @@ def _ranks(ranking: Ranking) -> Grid:
         ]
         for standing in ranking.standings
     ]
-    notes = ["A win is a * in Table 2, a tie an =, a loss neither."] if tested else []
+    notes = ["A win is the least error; a tie is not distinguishable from it."] if tested else []
     notes.append(
         f"Friedman's test of equal ranks: χ² = {ranking.friedman:.2f}, p = {ranking.p_value:.2g}."
     )
