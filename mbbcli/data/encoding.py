@@ -63,6 +63,7 @@ def _one_hot(table: pd.DataFrame, categories: Categories) -> Floats:
         codes = pd.Index(known, dtype=object).get_indexer(pd.Index(table[name], dtype=object))
         rows = np.flatnonzero(codes >= 0)
         matrix[rows, start + codes[rows]] = 1.0
-        matrix[table[name].isna().to_numpy(), start : start + len(known)] = np.nan
+        if len(known) > 1:  # a lone category is a tick box, where empty means no
+            matrix[table[name].isna().to_numpy(), start : start + len(known)] = np.nan
         start += len(known)
     return matrix

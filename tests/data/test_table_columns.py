@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.errors import MbbError
 
@@ -166,3 +167,8 @@ def test_flags_that_change_the_rows_change_the_fingerprint(tmp_path):
     flags = [{}, {"label": "u"}, {"drop": ["v"]}, {"drop_duplicates": True}, {"test": str(path)}]
     assert len({open_source(str(path), Reading(**given)).fingerprint for given in flags}) == 5
     assert len(open_source(str(path), Reading(drop_duplicates=True)).whole(0)) == 6
+
+
+def test_a_tick_box_is_a_feature(read):
+    features = read({"member": cycle("x", "x", "")}).features
+    assert len(np.unique(Encoder.fit(features).transform(features)[:, -1])) == 2

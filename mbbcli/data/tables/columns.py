@@ -29,8 +29,9 @@ def holds_numbers(cells: Column, decimal: str) -> bool:
     unreadable = counts[[number(cell, decimal) is None for cell in counts.index]]
     if unreadable.empty:
         return True
-    if len(counts) <= FEW_VALUES and unreadable.min() >= max(2, 0.05 * counts.sum()):
-        return False  # levels, such as 1, 2 and 3+
+    recur = unreadable.min() >= max(2, 0.05 * counts.sum())
+    if len(counts) <= FEW_VALUES and (recur or len(unreadable) == len(counts)):
+        return False  # levels, such as 1, 2 and 3+, or 1st and 2nd
     if (~numeric).sum() > max(FEW_VALUES, 0.1 * len(counts)):
         return False  # codes, some of which have no letters
     return bool(2 * counts[numeric].sum() >= counts.sum() or 2 * numeric.sum() > len(counts))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.tables.cells import Table
+from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.labels import NO_LABEL
 from mbbcli.data.tables.names import counted, listed, quoted, shortened
 from mbbcli.engine.arrays import Ints
@@ -23,7 +24,7 @@ def labelled_rows(cells: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, Ints
     return cells[~unlabelled], labels[~unlabelled]
 
 
-def frame_of_columns(columns: dict[str, "pd.Series[float]"]) -> pd.DataFrame:
+def frame_of_columns(columns: dict[str, Column]) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False).reset_index(drop=True)
 
 

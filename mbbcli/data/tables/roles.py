@@ -13,6 +13,8 @@ def why_useless(values: Column) -> str | None:
     """The reason why nothing can be learned from a column."""
     if values.iloc[:100].nunique() > 1:  # which spares most columns a full pass
         return None
+    if is_text(values) and values.nunique() == 1 and values.hasnans:
+        return None  # a tick box: marked or empty
     return {0: "empty", 1: "constant"}.get(values.nunique())
 
 
@@ -38,8 +40,8 @@ def why_an_id(values: Column, name: str | None, first: bool) -> str | None:
 
 def _is_running(values: Column, first: bool) -> bool:
     """Consecutive numbers in any order, or a first column that counts upwards with some gaps."""
-    start = values.iloc[:100]
-    if len(values) < SOME_ROWS or not start.is_unique or (start % 1).any():
+    start = values.to_numpy()[:100]  # which rules out most columns without a full pass
+    if len(values) < SOME_ROWS or (start % 1).any() or len(set(start)) < len(start):
         return False
     span = float(values.max()) - float(values.min()) + 1
     if not len(values) <= span <= 3 * len(values):

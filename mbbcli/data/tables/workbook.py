@@ -33,6 +33,9 @@ def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[str, str]:
     if not sheets:
         raise MbbError(f"{name} has no visible sheet. Name one with --sheet.")
     sheet = _main_sheet(sheets)
+    check_limit(
+        "cells", sheet.height * sheet.width, name, "Clear any stray cell far off the table."
+    )
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])
     csv.writer(text, lineterminator="\n").writerows(

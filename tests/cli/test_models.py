@@ -1,0 +1,203 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import confusion_matrix
+
+LABELS = np.array(["007", "NA", "猫, 犬", "-"])
+
+
+def pets(rows, seed):
+    rng = np.random.default_rng(seed)
+    kinds = np.arange(rows) % len(LABELS)
+    columns = {"size": rng.normal(kinds, 0.4), "noise": rng.normal(size=rows)}
+    return pd.DataFrame(
+        columns | {"coat": rng.choice(["short", "long"], rows), "kind": LABELS[kinds]}
+    )
+
+
+def text(table):
+    return table.to_csv(index=False)
+
+
+def rows_of(result):
+    assert result.exit_code == 0, result.stderr
+    return list(csv.reader(io.StringIO(result.stdout)))
+
+
+def json_of(result):
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def model(mbb, tmp_path):
+    result = mbb("train", "-", "--out", tmp_path / "pets.npz", input=text(pets(120, 0)))
+    assert result.exit_code == 0, result.stderr
+    return tmp_path / "pets.npz"
+
+
+def test_a_catalog_set_is_tested_on_the_other_half_of_its_split(mbb, tmp_path):
+    out = tmp_path / "wine.npz"
+    trained = json_of(mbb("train", "WineRed3C", "--seed", 3, "--out", out, "--format", "json"))
+    assert (trained["rows"], trained["features"], trained["classes"]) == (799, 11, 3)
+    assert trained["boundaryness"]["before"] < trained["boundaryness"]["after"] <= 1
+
+    tested = json_of(mbb("evaluate", out, "--format", "json"))
+    assert (tested["rows"], tested["trained_on"]) == (800, False)
+    flags = ["--method", "mbb", "--splits", 1, "--seed", 3, "--jobs", 1, "--format", "json"]
+    compared = json_of(mbb("compare", "winered3c", *flags))
+    assert tested["error"] == pytest.approx(compared["results"][0]["error"], abs=0.003)
+    assert "other columns" in mbb("evaluate", out, "german").stderr
+
+
+def test_a_mixture_is_tested_on_a_fresh_draw(mbb, tmp_path):
+    mbb("train", "gmm300", "--out", tmp_path / "gmm.npz")
+    tested = json_of(mbb("evaluate", tmp_path / "gmm.npz", "--format", "json"))
+    assert tested["rows"] == 11700
+    assert 0.11 < tested["error"] < 0.16
+
+
+def test_evaluate_agrees_with_predict_and_scipy(mbb, model):
+    table = pets(200, 1)
+    table.loc[:4, "kind"] = "bird"
+    result = mbb("evaluate", model, "-", "--format", "json", input=text(table))
+    facts = json_of(result)
+    predicted = [row[0] for row in rows_of(mbb("predict", model, "-", input=text(table)))[1:]]
+    wrong = int((table["kind"] != predicted).sum())
+    assert facts["error"] == wrong / 200 < 0.3
+    assert facts["interval"] == pytest.approx(binomtest(wrong, 200).proportion_ci(method="wilson"))
+    expected = confusion_matrix(table["kind"], predicted, labels=facts["labels"])
+    assert facts["confusion"] == expected.tolist()
+    assert facts["class_errors"][-1] == 1
+    assert "5 rows with a label unseen in training, 'bird'" in result.stderr
+    assert "trained on" not in result.stderr
+
+
+def test_evaluate_knows_its_training_rows_in_any_order(mbb, model):
+    result = mbb("evaluate", model, "-", input=text(pets(120, 0).iloc[::-1, ::-1]))
+    assert "rows that the model trained on" in result.stderr
+    assert "Confusion" in result.stdout
+    assert mbb("evaluate", model).exit_code == 2
+
+
+def test_predict_goes_by_column_names(mbb, model):
+    table = pets(40, 2)
+    plain = rows_of(mbb("predict", model, "-", input=text(table)))
+    assert plain[0] == ["prediction"]
+    assert {label for (label,) in plain[1:]} == set(LABELS)
+    shuffled = table[["coat", "noise", "size"]].assign(extra="x")
+    assert rows_of(mbb("predict", model, "-", input=text(shuffled))) == plain
+    assert rows_of(mbb("predict", model, "-", input=text(table[7:8])))[1:] == [plain[8]]
+    as_json = json_of(mbb("predict", model, "-", "--format", "json", input=text(table)))
+    assert as_json == {"prediction": [label for (label,) in plain[1:]]}
+
+
+def test_the_largest_probability_is_the_prediction(mbb, model):
+    result = mbb("predict", model, "-", "--proba", input=text(pets(40, 2).assign(coat="curly")))
+    header, *rows = rows_of(result)
+    shares = np.array([row[1:] for row in rows], float)
+    np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-6)
+    assert [header[1 + best] for best in shares.argmax(axis=1)] == [f"p({row[0]})" for row in rows]
+    assert "40 cells with a category unseen in training" in result.stderr
+
+
+def test_a_label_is_never_run_as_a_formula_or_as_markup(mbb, tmp_path):
+    table = text(pets(40, 0).replace({"NA": "=SUM(A1)", "007": "[red]x"}))
+    mbb("train", "-", "--out", tmp_path / "m.npz", input=table)
+    assert ["'=SUM(A1)"] in rows_of(mbb("predict", tmp_path / "m.npz", "-", input=table))
+    assert "[red]x" in mbb("evaluate", tmp_path / "m.npz", "-", input=table).stdout
+
+
+def test_train_replaces_a_model_but_no_other_file(mbb, model, tmp_path):
+    data = tmp_path / "pets.csv"
+    data.write_text(text(pets(40, 0)), "utf-8")
+    refused = mbb("train", data, "--out", data)
+    assert (refused.exit_code, data.read_text("utf-8")) == (1, text(pets(40, 0)))
+    before = model.read_bytes()
+    assert mbb("train", data, "--out", model).exit_code == 0
+    assert model.read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (["germna"], 1, "Did you mean german?"),
+        (["german", "--model", "mlp", "--beta", "1e-5"], 2, "prototypes only"),
+        (["-", "--label", "knid"], 2, "Did you mean 'kind'?"),
+        (["-", "--label", "size"], 1, "looks continuous"),
+        (["-", "--label", "kind", "--drop", "kind"], 2, "--drop"),
+        (["-", "--sep", "::"], 2, "one character"),
+        (["-", "--encoding", "runic"], 2, "runic"),
+    ],
+)
+def test_a_failure_names_its_cause(mbb, words, status, cause):
+    result = mbb("train", *words, input=text(pets(40, 0)))
+    assert (result.exit_code, result.stdout) == (status, "")
+    assert cause in result.stderr
+
+
+def blobs(labels, features, spread, rows_seed):
+    centres = np.random.default_rng(0).normal(size=(max(labels) + 1, features))
+    noise = np.random.default_rng(rows_seed).normal(size=(len(labels), features))
+    return centres[labels] + spread * noise
+
+
+AWKWARD = {
+    "one-row class": ([0] * 30 + [1] * 30 + [2], lambda y, seed: blobs(y, 4, 0.1, seed)),
+    "300 classes": (list(range(300)) * 4, lambda y, seed: blobs(y, 8, 0.1, seed)),
+    "99 to 1": ([0] * 495 + [1] * 5, lambda y, seed: blobs(y, 4, 0.1, seed)),
+    "one feature": ([0, 1] * 30, lambda y, seed: blobs(y, 1, 0.03, seed)),
+    "wide": ([0, 1] * 30, lambda y, seed: blobs(y, 2000, 3, seed)),
+    "binary": ([0, 1, 2] * 40, lambda y, seed: (blobs(y, 30, 0.7, seed) > 0).astype(int)),
+    "four rows": ([0, 0, 1, 1], lambda y, seed: blobs(y, 3, 0.02, seed)),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_tables_train_sensibly(mbb, tmp_path, case):
+    labels, draw = AWKWARD[case]
+    train, test = (
+        pd.DataFrame(draw(labels, seed)).add_prefix("f").assign(y=labels) for seed in (1, 2)
+    )
+    assert mbb("train", "-", "--out", tmp_path / "m.npz", input=text(train)).exit_code == 0
+    facts = json_of(mbb("evaluate", tmp_path / "m.npz", "-", "--format", "json", input=text(test)))
+    assert np.mean(facts["class_errors"]) < 0.1
+
+
+def test_units_and_a_wild_cell_leave_the_error_alone(mbb, tmp_path):
+    def error(change, wild=False):
+        train, test = pets(200, 0), pets(1000, 1)
+        train.loc[0, "size"] = 1e6 if wild else train.loc[0, "size"]
+        train, test = (text(table.assign(size=change(table["size"]))) for table in (train, test))
+        mbb("train", "-", "--out", tmp_path / "m.npz", input=train)
+        return json_of(mbb("evaluate", tmp_path / "m.npz", "-", "--format", "json", input=test))[
+            "error"
+        ]
+
+    plain = error(lambda x: x)
+    for change in (lambda x: x * 1e-6, lambda x: x * 1e6, lambda x: x + 1e9):
+        assert error(change) == pytest.approx(plain, abs=0.01)
+    assert error(lambda x: x, wild=True) < plain + 0.04
+
+
+def test_evaluate_imports_nothing_heavy(mbb, tmp_path):
+    mbb("train", "german", "--out", tmp_path / "m.npz")
+    command = [sys.executable, "-X", "importtime", "-m", "mbbcli", "evaluate", tmp_path / "m.npz"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"scipy", "matplotlib", "pooch", "requests", "sklearn"}
+
+
+@pytest.mark.parametrize(
+    ("page", "shown"), [("tables.md", "p(renewed)"), ("models.md", "Confusion")]
+)
+def test_the_manual_runs(run_manual, tmp_path, page, shown):
+    assert shown in run_manual(page, tmp_path).stdout
