@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from mbbcli.data.catalog import Entry
 from mbbcli.data.gaussians import Mixture
@@ -21,6 +21,8 @@ MAX_COVARIANCE_CELLS = 1_000_000  # the time of the Bayes error follows this
 
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
+# Through float, so that 1e6 is a number of rows.
+Rows = Annotated[int, BeforeValidator(lambda rows: float(rows) if isinstance(rows, str) else rows)]
 
 
 class Spec(BaseModel):
@@ -90,8 +92,8 @@ class RandomSpec(Spec):
 
 
 class MixtureSpec(Spec):
-    train_rows: int = Field(default=1_000, ge=2, le=MAX_ROWS)
-    test_rows: int = Field(default=20_000, ge=1, le=MAX_ROWS)
+    train_rows: Rows = Field(default=1_000, ge=2, le=MAX_ROWS)
+    test_rows: Rows = Field(default=20_000, ge=1, le=MAX_ROWS)
     classes: dict[str, ClassSpec] = Field(default={}, min_length=2)
     covariance_scale: Positive = 1
     noise_features: int = Field(default=0, ge=0)

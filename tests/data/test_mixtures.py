@@ -100,15 +100,16 @@ def test_each_class_gets_its_share_of_the_rows(rows, classes, imbalance, seed):
     assert np.abs(np.bincount(y, minlength=classes) - rows * mixture.priors).max() <= 1 + 1e-9
 
 
-def test_class_names_stay_as_typed_and_priors_are_relative(read):
+def test_names_stay_as_typed_and_numbers_are_read_as_people_write_them(read):
     mixture = read(
         """
+        train_rows: 1e4
         classes:
           no: {prior: 3, components: [{mean: [0], covariance: 1e-2}]}
           007: {prior: 1, components: [{mean: [1]}]}
         """
     )
-    assert mixture.classes == ("no", "007")
+    assert (mixture.classes, mixture.train_rows) == (("no", "007"), 10_000)
     np.testing.assert_allclose(mixture.priors, [0.75, 0.25])
 
 

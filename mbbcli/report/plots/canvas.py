@@ -39,8 +39,8 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 LETTER_WIDTH = 0.075  # inches
 # The default font has no Japanese. These come with Windows, macOS and Linux's font packages.
 JAPANESE_FONTS = (
-    *("Yu Gothic", "MS Gothic", "Hiragino Sans"),
-    *("IPAexGothic", "IPAGothic", "Noto Sans CJK JP"),
+    *("Yu Gothic", "MS Gothic", "Arial Unicode MS", "IPAexGothic", "IPAGothic"),
+    *("Hiragino Sans", "Noto Sans CJK JP"),  # last, as they are not TrueType, which PDFs want
 )
 STYLE = {
     "text.parse_math": False,  # a user's `$a_b$` is a name
