@@ -1,6 +1,8 @@
 """The `mbb` group and its one error handler."""
 
+import io
 import logging
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -66,6 +68,8 @@ def main() -> None:
     MBB moves a classifier's boundary until the class posteriors on it are equal, in one run and
     with no cross-validation. To reproduce the paper: mbb compare --beta 1e-5
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack β or a user's label
     logger = logging.getLogger("mbbcli")
     logger.handlers = [Notices()]
     logger.setLevel(logging.INFO)
