@@ -1,0 +1,37 @@
+"""Metrics: linear maps after which Euclidean distance suits the data.
+
+A metric is a matrix (d, r) or, where the features are too many for one, a factor for each (d,).
+"""
+
+import numpy as np
+
+from mbbcli.engine.arrays import Floats, Ints, sums_by
+
+MOST_MATRIX_FEATURES = 256
+
+
+def mapped(x: Floats, metric: Floats) -> Floats:
+    return x * metric if metric.ndim == 1 else x @ metric
+
+
+def unit_spread(metric: Floats, x: Floats) -> Floats:
+    """The metric, scaled so that the variances of the mapped features sum to 1."""
+    spread = float(np.sqrt(mapped(x, metric).var(axis=0).sum()))
+    return (metric / (spread or 1)).astype(x.dtype)
+
+
+def scatter_power(vectors: Floats, power: float, floor: float = 0) -> Floats:
+    """(S + floor)^power, where S is the vectors' mean outer product scaled to unit diagonal."""
+    values, axes = np.linalg.eigh(vectors.T @ vectors)
+    values = values.clip(1e-30)
+    return (axes * (values / values.mean() + floor) ** power) @ axes.T
+
+
+def whitening(x: Floats, y: Ints, power: float = 0.5) -> Floats:
+    """Shrink the directions in which rows of one class vary much; the fewer rows, the less."""
+    rows, features = x.shape
+    if features > MOST_MATRIX_FEATURES:
+        return unit_spread(np.ones(features), x)
+    counts = np.bincount(y).clip(1).astype(x.dtype)
+    class_means = sums_by(y, x, len(counts)) / counts[:, None]
+    return unit_spread(scatter_power(x - class_means[y], -power, 0.1 + features / rows), x)

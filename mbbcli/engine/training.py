@@ -1,0 +1,47 @@
+"""The one training loop."""
+
+import numpy as np
+
+from mbbcli.engine.arrays import Floats
+from mbbcli.engine.models import Model
+from mbbcli.engine.objectives import Objective
+from mbbcli.engine.optimizers import OPTIMIZERS
+from mbbcli.errors import MbbError
+
+MOST_SNAPSHOTS = 40
+LARGEST_PARAMETER = 1e8  # whose square is still far from overflowing
+
+Path = dict[int, Model]  # the model after so many rounds
+
+
+@np.errstate(all="ignore")  # an overflow is reported below, with its remedy
+def train(model: Model, objective: Objective) -> Path:
+    """Descend on the objective. The path holds the start, the end and some rounds between."""
+    settings = objective.settings
+    optimizer = settings.optimizer or next(iter(objective.descents))
+    default = objective.descents.get(optimizer, next(iter(objective.descents.values())))
+    rate = settings.rate or default.rate
+    direction = OPTIMIZERS[optimizer](
+        default.momentum if settings.momentum is None else settings.momentum
+    )
+
+    path = {0: model}
+    for t in range(objective.rounds):
+        for update, batch in enumerate(objective.round(model)):
+            forward = model.forward(batch.x)
+            _, d_scores = batch.loss(forward)
+            gradient = forward.pullback(d_scores) + batch.penalty_gradient
+            if batch.step_size is not None:
+                gradient = unit_rms(gradient)
+            progress = (t + update / objective.updates) / objective.rounds
+            pace = rate * (1 - progress * objective.slows_down) * (batch.step_size or 1)
+            model = model.with_parameters(model.parameters - pace * direction(gradient))
+        if not np.abs(model.parameters).max() < LARGEST_PARAMETER:
+            raise MbbError(f"Training diverged at a rate of {rate:g}. Give a lower --rate.")
+        if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS) == 0:
+            path[t + 1] = model
+    return path
+
+
+def unit_rms(gradient: Floats) -> Floats:
+    return gradient / (float(np.sqrt(gradient @ gradient / len(gradient))) or 1)
