@@ -172,19 +172,23 @@ def test_awkward_tables_train_sensibly(mbb, tmp_path, case):
 
 
 def test_units_and_a_wild_cell_leave_the_error_alone(mbb, tmp_path):
-    def error(change, wild=False):
+    def error(change, seed=0, wild=False):
         train, test = pets(200, 0), pets(1000, 1)
-        train.loc[0, "size"] = 1e6 if wild else train.loc[0, "size"]
+        if wild:
+            train.loc[0, "size"] = 1e6
         train, test = (text(table.assign(size=change(table["size"]))) for table in (train, test))
-        mbb("train", "-", "--out", tmp_path / "m.npz", input=train)
-        return json_of(mbb("evaluate", tmp_path / "m.npz", "-", "--format", "json", input=test))[
-            "error"
-        ]
+        mbb("train", "-", "--seed", seed, "--out", tmp_path / "m.npz", input=train)
+        result = mbb("evaluate", tmp_path / "m.npz", "-", "--format", "json", input=test)
+        return json_of(result)["error"]
 
-    plain = error(lambda x: x)
-    for change in (lambda x: x * 1e-6, lambda x: x * 1e6, lambda x: x + 1e9):
-        assert error(change) == pytest.approx(plain, abs=0.01)
-    assert error(lambda x: x, wild=True) < plain + 0.04
+    def mean_error(change, wild=False):
+        return np.mean([error(change, seed, wild) for seed in range(5)])
+
+    assert error(lambda x: x * 1e-6) == error(lambda x: x) == error(lambda x: x * 1e6)
+    # Adding 1e9 rounds the cells at their seventh decimal, which acts like another seed.
+    plain = mean_error(lambda x: x)
+    assert mean_error(lambda x: x + 1e9) == pytest.approx(plain, abs=0.02)
+    assert mean_error(lambda x: x, wild=True) < plain + 0.04
 
 
 def test_evaluate_imports_nothing_heavy(mbb, tmp_path):

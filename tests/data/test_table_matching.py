@@ -105,3 +105,8 @@ def test_a_given_test_table_is_used_as_it_is(files):
     train, test = open_source(first, Reading(label="4", test=second)).split(3)
     assert (len(train), list(test.labels)) == (4, [1])
     assert test.features.to_dict("list") == {"size": [9], "rooms": ["1"]}
+
+
+def test_data_that_equal_numeric_names_are_no_header(features):
+    training = "0,1,kind\n.5,.1,a\n.2,.3,b\n.7,.9,a\n"
+    assert len(features("5,3\n0,1\n2,2\n", training)) == 3

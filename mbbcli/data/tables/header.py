@@ -1,7 +1,7 @@
 """Which of a table's first rows names the columns, if any does."""
 
 from collections import Counter
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.records import Record
@@ -19,8 +19,10 @@ def row_with_names(head: list[Record], names: tuple[str, ...]) -> Record | None:
         found = wanted.intersection(map(loose, record.cells))
         return len(found) if found == wanted or any(map(is_word, found)) else 0
 
-    best = max(head[:MANY_ROWS], key=matches, default=None)
-    return best if best and matches(best) else None
+    # Below a row of numbers, cells that equal the names are data.
+    above = len(list(takewhile(lambda record: not _is_mostly_numbers(record), head[:MANY_ROWS])))
+    best = max(head[: above + 1], key=matches)
+    return best if matches(best) else None
 
 
 def without_titles(head: list[Record], width: int) -> list[Record]:
@@ -45,7 +47,8 @@ def is_header(first: Record, body: list[Record]) -> bool | None:
     """Whether `first` holds names and not values like those below it. None if it may be either."""
     if not body:
         return not any(map(is_number, first.cells))
-    words = numbers = familiar = foreign = texts = 0
+    # Over numeric columns, `first` has words or numbers; over text, values seen below or not.
+    words = numbers = texts = familiar = foreign = 0
     for cell, below in _columns(first, body):
         if 2 * sum(map(is_number, below)) > len(below):
             words, numbers = words + is_word(cell), numbers + is_number(cell)

@@ -82,7 +82,7 @@ def _first_lines(text: bytes, name: str) -> list[str]:
 def _separator(lines: list[str], names: tuple[str, ...]) -> str:
     """A file with one known column has no separator, whatever commas or blanks its cells hold."""
     whole_lines = filled_records(lines[:1], SEPARATORS[0])
-    if len(names) == 1 and row_with_names(whole_lines, names):
+    if len(names) == 1 and whole_lines and row_with_names(whole_lines, names):
         return SEPARATORS[0]
     return likely_separator(lines)
 
