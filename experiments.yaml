@@ -16,6 +16,6 @@ experiments:
     estimator: [kernel, neighbours]
     beta: [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3]
 
-  # The perceptron's three trainings: backpropagation, cross-entropy, and MBB after that.
+  # The perceptron's three trainings: backpropagation, MBB's start alone, and MBB.
   mlp:
     methods: [backprop, mlp, mlp-mbb]

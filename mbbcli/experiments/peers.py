@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from mbbcli.engine.arrays import Ints
+from mbbcli.engine.cross_validation import FOLDS, stratified_folds
 from mbbcli.engine.sample import Sample
 
-FOLDS = 5
 SVC_COSTS = (0.1, 1, 10, 100)
 SVC_WIDTHS = (0.1, 0.3, 1, 3)  # γ·d
 
@@ -17,19 +14,12 @@ def random_state(sample: Sample) -> int:
     return sample.seed % 2**32
 
 
-def stratified_folds(sample: Sample) -> Ints:
-    """Each row's fold, dealt class by class. The only row of a class gets −1: it always trains."""
-    rows = sample.rng("svc folds").permutation(np.flatnonzero(sample.counts[sample.y] > 1))
-    folds = np.full(len(sample.y), -1, np.intp)
-    folds[rows[np.argsort(sample.y[rows], kind="stable")]] = np.arange(len(rows)) % FOLDS
-    return folds
-
-
 def svc_cv(sample: Sample) -> Any:
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
     from sklearn.svm import SVC
 
-    folds = PredefinedSplit(stratified_folds(sample))
+    rng = sample.rng("svc folds")
+    folds = PredefinedSplit(stratified_folds(sample, FOLDS, least_rows=2, rng=rng))
     if not folds.get_n_splits():
         return SVC(gamma="auto")
     grid = {"C": SVC_COSTS, "gamma": [width / sample.x.shape[1] for width in SVC_WIDTHS]}

@@ -21,7 +21,7 @@ def methods(*names):
 
 
 def test_the_default_is_the_papers_two_tables(mbb, as_json):
-    command = ("compare", "--beta", "1e-5", "--splits", 2, "--out", "out")
+    command = ("compare", "--beta", "1e-5", "--splits", 2, "--epochs", 2, "--out", "out")
     data, text = as_json(*command), mbb(*command).stdout
     sizes = {
         d["name"]: (d["train"], d["test"], d["features"], d["classes"]) for d in data["datasets"]
@@ -97,6 +97,13 @@ def test_every_method_copes_with_tiny_classes_and_fits_80_columns(mbb, table):
     assert all(f"\n{name} " in done.stdout for name in [*METHODS, *PEERS])
 
 
+def test_mbb_takes_any_model_and_objective(as_json, table):
+    table("t.csv")
+    command = ("compare", "t.csv", "--splits", 1, "--model", "mlp", "--objective", "mce")
+    (result,) = as_json(*command, *methods("mbb"))["results"]
+    assert (result["beta"], result["settings"]) == (None, {"model": "mlp", "objective": "mce"})
+
+
 def test_only_the_named_methods_and_betas_run(errors, table):
     table("t.csv")
     betas = ("--beta", "1e-4", "--beta", "0.0001", "--beta", "1e-3")
@@ -109,6 +116,7 @@ def test_only_the_named_methods_and_betas_run(errors, table):
     [
         ("--method mlp-mbb --beta 1e-5", "No chosen method (mlp-mbb) takes beta"),
         ("--method forest --hidden 8", "No chosen method (forest) takes hidden"),
+        ("--model mlp --beta 1e-5", "takes beta"),
         ("--beta -1", "beta"),
         ("--beta nan", "beta"),
         ("--method forrest", "Did you mean 'forest'?"),
