@@ -199,22 +199,11 @@ def test_a_saved_model_gives_the_figure_that_its_data_give(mbb, tmp_path, figure
 
 
 def test_two_columns_of_a_wider_table_by_name_or_number(mbb, tmp_path):
-    mbb(
-        "plot",
-        "boundary",
-        "winered3c",
-        "--x",
-        "Alcohol",
-        "--y",
-        2,
-        "--model",
-        "mlp",
-        "--out",
-        "f.svg",
-    )
+    flags = ["--x", "Weight", "--y", 1, "--model", "mlp", "--rounds", 1, "--out", "f.svg"]
+    mbb("plot", "boundary", write_table(tmp_path / "t.csv", ["age", "size", "weight"]), *flags)
     texts = svg_texts((tmp_path / "f.svg").read_bytes())
-    assert {"alcohol", "volatile acidity", "learned boundary"} <= texts
-    assert not {"prototype", "Bayes boundary"} & texts
+    assert {"age", "weight", "learned boundary"} <= texts
+    assert not {"size", "prototype", "Bayes boundary"} & texts
 
 
 @pytest.mark.parametrize(
