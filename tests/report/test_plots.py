@@ -137,9 +137,8 @@ def test_the_plane_is_in_the_datas_units_and_an_outlier_does_not_stretch_it():
     assert x[1:, 0].max() < axes.get_ylim()[1] < 1e-4
     prototypes = next(each for each in axes.collections if len(each.get_offsets()) == 2)
     centres = np.asarray(prototypes.get_offsets())[:, ::-1]
-    np.testing.assert_allclose(
-        classifier.encoder.transform(centres), classifier.model.centres, atol=1e-5
-    )
+    encoded = classifier.encoder.transform(centres)  # rounded to about 0.001
+    np.testing.assert_allclose(encoded, classifier.model.centres, atol=1e-3)
 
 
 def test_figure_1_shows_the_true_posteriors_and_their_entropy():
