@@ -10,6 +10,9 @@ from mbbcli.engine.arrays import Floats, Ints
 
 QUANTILE_ROWS = 20_000
 BLOCK_CELLS = 1 << 16  # a block stays in the processor's cache
+# Scores are rounded to this part of a deviation. A change of unit then leaves them as they were
+# to the last bit, and training, which magnifies any difference, takes the same course.
+STEPS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,8 @@ class Scaling:
     def transform(self, x: Floats) -> Floats:
         scores = np.empty((len(x), len(self.kept)), np.float32)
         for rows, block in self._blocks(x):
-            scores[rows] = block
+            block *= STEPS
+            scores[rows] = np.rint(block, out=block) / STEPS
         return scores
 
     def _blocks(self, x: Floats) -> Iterator[tuple[slice, Floats]]:

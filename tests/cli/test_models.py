@@ -185,10 +185,8 @@ def test_units_and_a_wild_cell_leave_the_error_alone(mbb, tmp_path):
         return np.mean([error(change, seed, wild) for seed in range(5)])
 
     assert error(lambda x: x * 1e-6) == error(lambda x: x) == error(lambda x: x * 1e6)
-    # Adding 1e9 rounds the cells at their seventh decimal, which acts like another seed.
-    plain = mean_error(lambda x: x)
-    assert mean_error(lambda x: x + 1e9) == pytest.approx(plain, abs=0.02)
-    assert mean_error(lambda x: x, wild=True) < plain + 0.04
+    assert error(lambda x: x + 1e9) == error(lambda x: x)
+    assert mean_error(lambda x: x, wild=True) < mean_error(lambda x: x) + 0.04
 
 
 def test_evaluate_imports_nothing_heavy(mbb, tmp_path):

@@ -10,6 +10,8 @@ from mbbcli.data.encoding import Encoder
 from mbbcli.data.splits import stratified_halves, twin_share, without_duplicates
 from mbbcli.errors import MbbError
 
+HALF_STEP = 0.501 / 1024  # scores are rounded
+
 
 def normal(rows, columns=3):
     return np.random.default_rng(0).normal(size=(rows, columns))
@@ -25,7 +27,7 @@ def test_ordinary_numbers_get_standard_scores(rows):
     scores = encoded(x)
     assert scores.dtype == np.float32
     assert scores.flags.c_contiguous
-    np.testing.assert_allclose(scores, StandardScaler().fit_transform(x), atol=1e-5)
+    np.testing.assert_allclose(scores, StandardScaler().fit_transform(x), atol=HALF_STEP)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ def test_ordinary_numbers_get_standard_scores(rows):
 )
 def test_units_change_nothing(factor, shift):
     x = np.exp(2 * normal(200))
-    np.testing.assert_allclose(encoded(x * factor + shift), encoded(x), atol=1e-5)
+    np.testing.assert_allclose(encoded(x * factor + shift), encoded(x), atol=2 * HALF_STEP)
 
 
 @pytest.mark.parametrize("rows", [20, 100, 5000])
@@ -73,11 +75,11 @@ def test_text_is_one_hot_and_a_new_category_is_none_of_them():
     table = pd.DataFrame({"colour": list("rrrrgb"), "size": [1, 2, 3, 4, 5, 6]})
     encoder = Encoder.fit(table)
     expected = StandardScaler().fit_transform(pd.get_dummies(table))
-    np.testing.assert_allclose(encoder.transform(table), expected, atol=1e-6)
+    np.testing.assert_allclose(encoder.transform(table), expected, atol=HALF_STEP)
 
     later = encoder.transform(pd.DataFrame({"size": [1, 1], "colour": ["x", None]}))
     assert (later[0, 1:] < 0).all()
-    np.testing.assert_allclose(later[1], expected[0], atol=1e-6)
+    np.testing.assert_allclose(later[1], expected[0], atol=HALF_STEP)
     with pytest.raises(MbbError, match="'colour'"):
         encoder.transform(table[["size"]])
 

@@ -154,6 +154,7 @@ def test_a_doubtful_mark_needs_a_flag(read):
     ("encoding", "names"),
     [
         ("utf-8", ["合格", "不合格"]),
+        ("utf-8", ["élevé", "été"]),
         ("cp932", ["合格", "不合格"]),
         ("utf-16", ["合格", "café"]),
         ("cp1252", ["café", "thé"]),

@@ -91,7 +91,9 @@ def _as_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[
     from charset_normalizer import from_bytes
 
     # Tables look messier than the prose that the default threshold is meant for.
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10).best()
+    matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10)
+    # They come best first, but no other encoding is valid UTF-8 by chance.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise MbbError(f"Cannot tell how {name} is encoded. If it is text, give --encoding.")
     if match.encoding == "utf_8":
