@@ -13,7 +13,7 @@ Ints = NDArray[np.intp]
 BLOCK_CELLS = 1 << 18
 
 
-def in_blocks(function: Callable[[Floats], NDArray[Any]], x: Floats, width: int) -> NDArray[Any]:
+def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: int) -> NDArray[Any]:
     """Apply a row-wise function that needs `width` numbers a row, a block of rows at a time."""
     rows = max(BLOCK_CELLS // width, 128)
     if len(x) <= rows:
@@ -60,7 +60,8 @@ def one_hot(labels: Ints, classes: int) -> Floats:
 
 def sigmoid(z: Floats) -> Floats:
     """1 / (1 + e⁻ᶻ), in a form that cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * z)
+    halved: Floats = 0.5 * np.tanh(0.5 * z)
+    return 0.5 + halved
 
 
 def log_softmax(scores: Floats) -> Floats:
@@ -92,3 +93,8 @@ def row_dots(a: Floats, b: Floats) -> Floats:
     """The dot product of each row of a with the same row of b."""
     dots: Floats = np.einsum("ij,ij->i", a, b)
     return dots
+
+
+def unit_rms(x: Floats) -> Floats:
+    """x, scaled so that the mean of its squares is 1."""
+    return x / (float(np.vdot(x, x) / x.size) ** 0.5 or 1)

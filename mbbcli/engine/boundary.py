@@ -60,6 +60,6 @@ def log_odds(posteriors: Floats, signs: Floats) -> Floats:
 
 
 def entropy(p: Floats) -> Floats:
-    """Boundary-ness H = −p log₂ p − (1 − p) log₂ (1 − p), the paper's equation 1 for two classes."""
+    """Boundary-ness H = −Σ P log₂ P, the paper's equation 1, of posteriors p and 1 − p."""
     p = p.clip(1e-7, 1 - 1e-7)
     return -p * np.log2(p) - (1 - p) * np.log2(1 - p)

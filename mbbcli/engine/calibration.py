@@ -19,7 +19,8 @@ def temperature(fit: Fit, sample: Sample, settings: Settings) -> float:
 
     The rows' own labels would flatter a model that has learned them by heart.
     """
-    rows, posteriors = (part[:MOST_ROWS] for part in sample.estimator(settings.estimator).left_out)
+    left_out = sample.estimator(settings.estimator).left_out
+    rows, posteriors = left_out.rows[:MOST_ROWS], left_out.posteriors[:MOST_ROWS]
     targets = calibrated(np.asfortranarray(posteriors), one_hot(sample.y[rows], sample.classes))
     scores = np.asfortranarray(fit.model.scores(sample.x[rows]))
     second, first = np.sort(scores, axis=1)[:, -2:].T

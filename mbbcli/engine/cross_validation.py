@@ -13,7 +13,7 @@ COUNTS = (1, 2, 3, 5, 10, 20)
 
 
 def stratified_folds(sample: Sample, count: int, least_rows: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold, dealt class by class. Classes under `least_rows` get −1: they always train."""
+    """Each row's fold, dealt class by class. Classes under `least_rows` always train: −1."""
     rows = rng.permutation(np.flatnonzero(sample.counts[sample.y] >= least_rows))
     folds = np.full(len(sample.y), -1, np.intp)
     folds[rows[np.argsort(sample.y[rows], kind="stable")]] = np.arange(len(rows)) % count
@@ -26,7 +26,7 @@ def cross_validated(sample: Sample, settings: Settings) -> Model:
     errors = np.zeros(len(candidates))
     for fold in range(folds.max() + 1):
         held_out = folds == fold
-        rest = Sample(sample.x[~held_out], sample.y[~held_out], sample.classes, sample.seed)
+        rest = sample.subset(np.flatnonzero(~held_out))
         x, y = sample.x[held_out], sample.y[held_out]
         errors += [np.sum(fit(rest, each).model.predict(x) != y) for each in candidates]
     return fit(sample, candidates[errors.argmin()]).model

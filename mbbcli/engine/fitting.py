@@ -1,7 +1,7 @@
 """From a training set and settings to a classifier: its start, its size and its training."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 from time import perf_counter
 
 import numpy as np
@@ -13,8 +13,9 @@ from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings
 from mbbcli.engine.training import Path, train
 
-PATIENCE = {"prototypes": 2.0, "scaled-prototypes": 1.0, "mlp": 1.0}
-LOG = None
+LOST = 0.1  # a model with this much regret has yet to find the boundary's shape
+STALLED = 0.7  # a larger model that keeps this share of the regret ends the search
+DEARER = 1.6  # each size costs more than the last, so the tolerance grows by this factor
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,19 @@ class Stopwatch:
 
 
 def fit(sample: Sample, settings: Settings) -> Fit:
-    consults = settings.objective == "mbb"
-    stopwatch = Stopwatch(sample, settings.estimator if consults else None)
-    if not consults:
-        path = trained(sample, MODELS[settings.model].sizes(sample, settings)[0])
-        return Fit(path, stopwatch.seconds())
+    if settings.objective != "mbb":
+        stopwatch = Stopwatch(sample, None)
+        return Fit(trained(sample, sizes(sample, settings)[0]), stopwatch.seconds())
+    stopwatch = Stopwatch(sample, settings.estimator)
     path = grown(sample.focused(settings.estimator), settings)
     directions = sample.estimator(settings.estimator).directions
     if directions is not None:
         path = {t: model.lifted(directions) for t, model in path.items()}
     return Fit(path, stopwatch.seconds())
+
+
+def sizes(sample: Sample, settings: Settings) -> list[Settings]:
+    return MODELS[settings.model].sizes(sample, settings)
 
 
 def start(sample: Sample, settings: Settings) -> Model:
@@ -68,26 +72,18 @@ def grown(sample: Sample, settings: Settings) -> Path:
     """Train ever larger models, until one follows the estimator as closely as is worth while."""
     judge = Judge(sample, settings)
     best: Path = {}
-    least = np.inf
-    for size in MODELS[settings.model].sizes(sample, settings):
+    least, tolerance = inf, judge.tolerance
+    for size in sizes(sample, settings):
         path = trained(sample, size)
         at_start, at_end = judge.regret(path[0]), judge.regret(path[max(path)])
-        if LOG is not None:
-            LOG.append(
-                (
-                    size.prototypes or size.hidden[0],
-                    round(100 * at_start, 1),
-                    round(100 * at_end, 1),
-                    round(100 * judge.tolerance, 1),
-                )
-            )
         if at_start < at_end:  # MBB never leaves a model worse than it found it
             path[max(path)], at_end = path[0], at_start
-        gain = least - at_end
-        if gain > 0:
+        stalled = STALLED * least < at_end < LOST
+        if at_end < least:
             best, least = path, at_end
-        if least < judge.tolerance or gain < judge.tolerance / 2:
+        if least < tolerance or stalled:
             break
+        tolerance *= DEARER
     return best
 
 
@@ -95,17 +91,13 @@ class Judge:
     """Measures models against the estimator, on points like the rows to come."""
 
     def __init__(self, sample: Sample, settings: Settings) -> None:
-        estimator, rng, rows = (
-            sample.estimator(settings.estimator),
-            sample.rng("judge"),
-            len(sample.x),
-        )
-        self._points = sample.near(rng.integers(rows, size=min(max(rows, 800), 10_000)), rng)
-        self._posteriors = sharpened(estimator.posteriors(self._points))
+        estimator, rows = sample.estimator(settings.estimator), len(sample.x)
+        self._points = sample.like_new_rows(min(max(rows, 800), 10_000), sample.rng("judge"))
+        self._posteriors = sharpened(estimator.posteriors(self._points), 1.3)
         left_out = estimator.left_out
         error = np.mean(left_out.posteriors.argmax(axis=1) != sample.y[left_out.rows])
-        standard_error = sqrt(error * (1 - error) / rows)
-        self.tolerance = max(PATIENCE[settings.model] * standard_error, 0.003)
+        standard_errors, least = MODELS[settings.model].tolerance
+        self.tolerance = max(standard_errors * sqrt(error * (1 - error) / rows), least)
 
     def regret(self, model: Model) -> float:
         return regret(self._posteriors, model.predict(self._points))

@@ -2,14 +2,8 @@
 
 import numpy as np
 
-from mbbcli.engine.arrays import (
-    Floats,
-    Ints,
-    in_blocks,
-    side_by_side,
-    squared_norms,
-    sums_by,
-)
+from mbbcli.engine.arrays import Floats, squared_norms, sums_by
+from mbbcli.engine.nearest import nearest
 
 LLOYD_STEPS = 3
 
@@ -35,9 +29,3 @@ def spread_rows(x: Floats, count: int, rng: np.random.Generator) -> Floats:
             break
         drawn.append(int(cumulative.searchsorted(share * cumulative[-1], "right")))
     return x[drawn]
-
-
-def nearest(x: Floats, centres: Floats) -> Ints:
-    """The index of each row's nearest centre."""
-    planes = side_by_side(centres, -0.5 * squared_norms(centres)).T
-    return in_blocks(lambda rows: (side_by_side(rows, 1) @ planes).argmax(axis=1), x, len(centres))

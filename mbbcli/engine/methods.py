@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from mbbcli.engine.arrays import Floats, Ints
 from mbbcli.engine.cross_validation import cross_validated
-from mbbcli.engine.fitting import Stopwatch, fit, start
-from mbbcli.engine.models import MODELS
+from mbbcli.engine.fitting import Stopwatch, fit, sizes, start
 from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import DESCENT, Settings, checked_settings, idle_settings
 
@@ -26,7 +25,7 @@ def _trained(sample: Sample, settings: Settings) -> Predictor:
 
 
 def _untrained(sample: Sample, settings: Settings) -> Predictor:
-    return start(sample, MODELS[settings.model].sizes(sample, settings)[0])
+    return start(sample, sizes(sample, settings)[0])
 
 
 def _plug_in(sample: Sample, settings: Settings) -> Predictor:

@@ -21,10 +21,11 @@ def unit_spread(metric: Floats, x: Floats) -> Floats:
 
 
 def scatter_power(vectors: Floats, power: float, floor: float = 0) -> Floats:
-    """(S + floor)^power, where S is the vectors' mean outer product scaled to unit diagonal."""
+    """(S + floor)^power, where S is the vectors' mean outer product, of mean eigenvalue 1."""
     values, axes = np.linalg.eigh(vectors.T @ vectors)
     values = values.clip(1e-30)
-    return (axes * (values / values.mean() + floor) ** power) @ axes.T
+    matrix: Floats = (axes * (values / values.mean() + floor) ** power) @ axes.T
+    return matrix
 
 
 def whitening(x: Floats, y: Ints, power: float = 0.5) -> Floats:

@@ -34,7 +34,8 @@ def adam(momentum: float, memory: float = 0.99) -> Direction:
         # The floor keeps the sums of idle parameters from sinking into slow subnormal numbers.
         square = memory * square + (1 - memory) * gradient * gradient + 1e-18
         unbias: float = (1 - memory**steps) ** 0.5 / (1 - momentum**steps)
-        return unbias * mean / np.sqrt(square)
+        step: Floats = unbias * mean / np.sqrt(square)
+        return step
 
     return direction
 

@@ -1,4 +1,4 @@
-"""Every training setting, with its default and range. Flags, plans and Python all read them here."""
+"""Every training setting, with its default and range. Flags, plans and Python read them here."""
 
 from collections.abc import Collection
 from typing import Annotated, Any, Self

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats
 from mbbcli.engine.models import Model
 from mbbcli.engine.objectives import Objective
 from mbbcli.engine.optimizers import OPTIMIZERS
@@ -30,18 +29,12 @@ def train(model: Model, objective: Objective) -> Path:
         for update, batch in enumerate(objective.round(model)):
             forward = model.forward(batch.x)
             _, d_scores = batch.loss(forward)
-            gradient = forward.pullback(d_scores) + batch.penalty_gradient
-            if batch.step_size is not None:
-                gradient = unit_rms(gradient)
+            gradient = batch.steer(forward.pullback(d_scores) + batch.penalty_gradient)
             progress = (t + update / objective.updates) / objective.rounds
-            pace = rate * (1 - progress * objective.slows_down) * (batch.step_size or 1)
+            pace = rate * (1 - progress * objective.slows_down) * batch.step_size
             model = model.with_parameters(model.parameters - pace * direction(gradient))
         if not np.abs(model.parameters).max() < LARGEST_PARAMETER:
             raise MbbError(f"Training diverged at a rate of {rate:g}. Give a lower --rate.")
         if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS) == 0:
             path[t + 1] = model
     return path
-
-
-def unit_rms(gradient: Floats) -> Floats:
-    return gradient / (float(np.sqrt(gradient @ gradient / len(gradient))) or 1)

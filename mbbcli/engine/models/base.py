@@ -27,6 +27,13 @@ class Pass(NamedTuple):
     input_pullback: Callable[[Floats], Floats]  # ∂L/∂g (n, C) → ∂L/∂x (n, d)
 
 
+class Tolerance(NamedTuple):
+    """How far a model may fall short of the estimator before a larger one is tried."""
+
+    standard_errors: float  # of the estimator's own error
+    least: float
+
+
 class Model(ABC):
     """A classifier as a value: training makes new ones and changes none.
 
@@ -34,6 +41,7 @@ class Model(ABC):
     """
 
     name: ClassVar[str]
+    tolerance: ClassVar[Tolerance]
     # A network starts from random weights, and its scores are the inputs of its output units.
     is_network: ClassVar[bool] = False
     features: int
@@ -92,5 +100,5 @@ class Model(ABC):
         return in_blocks(lambda block: self.forward(block).scores.argmax(axis=1), x, self.width)
 
 
-def flattened(*parts: Floats) -> Floats:
+def flattened(*parts: NDArray[Any]) -> Floats:
     return np.concatenate([part.ravel() for part in parts])

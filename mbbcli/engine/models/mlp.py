@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mbbcli.engine.arrays import Floats, sigmoid
-from mbbcli.engine.models.base import Arrays, Model, Pass, flattened
+from mbbcli.engine.arrays import Floats, row_dots, sigmoid
+from mbbcli.engine.models.base import Arrays, Model, Pass, Tolerance, flattened
 
 if TYPE_CHECKING:
     from mbbcli.engine.sample import Sample
     from mbbcli.engine.settings import Settings
 
 
-SIZES = [(64, 32), (128, 64), (256, 128)]
-STEP = 5e-4
+SIZES = [(128, 64), (256, 128)]
 
 
 class Activation(NamedTuple):
     output: Callable[[Floats], Floats]  # o = f(u)
-    slope: Callable[[Floats], Floats]  # f′(u), from o
+    slope: Callable[[Floats], NDArray[Any]]  # f′(u), from o
 
 
 ACTIVATIONS = {
@@ -37,6 +37,7 @@ class Perceptron(Model):
 
     name = "mlp"
     is_network = True
+    tolerance = Tolerance(standard_errors=1, least=0.018)
 
     def __init__(self, layers: Sequence[Floats], activation: str) -> None:
         """A layer is (units, 1 + inputs): each row holds a unit's bias w₀, then its weights."""
@@ -60,14 +61,22 @@ class Perceptron(Model):
             rng.standard_normal((units, 1 + inputs), np.float32) * (2 / inputs) ** 0.5
             for inputs, units in pairwise(sizes)
         ]
+        # Each first unit bends at a training row, so that none is wasted outside the data.
+        rows = sample.x[rng.integers(len(sample.x), size=sizes[1])]
+        layers[0][:, 0] = -row_dots(layers[0][:, 1:], rows)
         layers[-1] *= 0.1
         return cls(layers, settings.activation or "relu")
 
+    def layer_inputs(self, x: Floats) -> list[Floats]:
+        """x, then the outputs o of each hidden layer, with a column for each row of x."""
+        outputs = [x.T]
+        for layer in self.parts()[:-1]:
+            outputs.append(ACTIVATIONS[self.activation].output(weighted_sums(layer, outputs[-1])))
+        return outputs
+
     def forward(self, x: Floats) -> Pass:
         layers, activation = self.parts(), ACTIVATIONS[self.activation]
-        outputs = [x.T]  # a column for each row of x
-        for layer in layers[:-1]:
-            outputs.append(activation.output(weighted_sums(layer, outputs[-1])))
+        outputs = self.layer_inputs(x)
         scores = weighted_sums(layers[-1], outputs[-1])
 
         def deltas(d_scores: Floats) -> list[Floats]:
@@ -90,7 +99,7 @@ class Perceptron(Model):
         return Pass(scores.T, pullback, input_pullback)
 
     def step_size(self, band_width: float) -> float:
-        return STEP
+        return 5e-4  # whatever the band: a trained network has already scaled itself to it
 
     def lifted(self, directions: Floats) -> Self:
         first, *rest = self.parts()

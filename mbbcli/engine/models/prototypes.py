@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from math import sqrt
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from mbbcli.engine.arrays import Floats, Ints, side_by_side, squared_norms, sums_by
 from mbbcli.engine.kmeans import kmeans
-from mbbcli.engine.models.base import Arrays, Model, Pass
+from mbbcli.engine.models.base import Arrays, Model, Pass, Tolerance
 from mbbcli.engine.sample import Sample, some
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 MOST_PROTOTYPES = 2500  # in all, unless the user asks for more
 NO_PROTOTYPE = -1e18  # the score of a class that had no rows
-STEP = 0.3
 
 
 class Pulls(NamedTuple):
@@ -43,6 +43,7 @@ class Prototypes(Model):
     """g_j(x) = max over class j's prototypes λ of −½‖x − λ‖²."""
 
     name = "prototypes"
+    tolerance = Tolerance(standard_errors=2, least=0.003)
 
     def __init__(self, owners: Ints, classes: int, centres: Floats, *more: Floats) -> None:
         """`owners` is the class of each prototype, in rising order."""
@@ -102,7 +103,7 @@ class Prototypes(Model):
         return Contest(winners.T, scores.T)
 
     def step_size(self, band_width: float) -> float:
-        return band_width * min(STEP, 5 * STEP / self.features**0.5)
+        return band_width * min(0.3, 1.5 / sqrt(self.features))
 
     def lifted(self, directions: Floats) -> Self:
         return type(self)(self.owners, self.classes, self.centres @ directions.T)
@@ -128,7 +129,7 @@ def checked_teams(arrays: Arrays) -> tuple[Ints, int]:
 def kmeans_by_class(sample: Sample, count: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """Up to `count` centres for each class, and the class of each."""
     labels, teams = np.flatnonzero(sample.counts), []
-    for rows in map(sample.rows_of, labels):
+    for rows in map(sample.rows_of, labels.tolist()):
         used = rows[some(len(rows), max(2000, 8 * count), rng)]
         teams.append(kmeans(sample.x[used], count, rng))
     centres = np.concatenate(teams)
@@ -139,10 +140,10 @@ def kmeans_by_class(sample: Sample, count: int, rng: np.random.Generator) -> tup
 
 def _counts(sample: Sample) -> list[int]:
     """Ten a class, or fewer if rows are few beside the features; then four times more each."""
-    largest = int(sample.counts.max())
-    counts = [min(max(2 * largest // sample.x.shape[1], 1), 10)]
+    largest, features = int(sample.counts.max()), sample.x.shape[1]
+    counts = [max(min(10, 2 * largest // features, MOST_PROTOTYPES // sample.classes), 1)]
     while 2 * counts[-1] < largest:
-        if np.minimum(sample.counts, 4 * counts[-1]).sum() > 2 * MOST_PROTOTYPES:
+        if np.minimum(sample.counts, 4 * counts[-1]).sum() > MOST_PROTOTYPES:
             break
         counts.append(4 * counts[-1])
     return counts

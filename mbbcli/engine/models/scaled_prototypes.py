@@ -8,7 +8,7 @@ import numpy as np
 
 from mbbcli.engine.arrays import Floats, row_dots, sums_by
 from mbbcli.engine.metrics import mapped, whitening
-from mbbcli.engine.models.base import Arrays, Pass, flattened
+from mbbcli.engine.models.base import Arrays, Pass, Tolerance, flattened
 from mbbcli.engine.models.prototypes import Prototypes, checked_teams, kmeans_by_class
 from mbbcli.engine.sample import Sample, some
 
@@ -27,6 +27,7 @@ class ScaledPrototypes(Prototypes):
     """
 
     name = "scaled-prototypes"
+    tolerance = Tolerance(standard_errors=0.6, least=0.003)
 
     @classmethod
     def start(cls, sample: Sample, settings: Settings, rng: np.random.Generator) -> Self:

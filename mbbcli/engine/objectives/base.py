@@ -22,7 +22,8 @@ class Batch(NamedTuple):
     x: Floats
     loss: Callable[[Pass], tuple[float, Floats]]  # the loss at x, and its gradient in the scores
     penalty_gradient: Floats | float = 0.0
-    step_size: float | None = None  # if given, it sets the step's length, and ∇ only its direction
+    steer: Callable[[Floats], Floats] = np.asarray  # what the optimizer gets for the gradient
+    step_size: float = 1.0  # the unit of the rate
 
 
 class Descent(NamedTuple):

@@ -12,7 +12,6 @@ import numpy as np
 
 from mbbcli.engine.arrays import (
     Floats,
-    Ints,
     best_other,
     log_softmax,
     one_hot,
@@ -34,7 +33,7 @@ MCE_WIDTH = 0.1
 
 class RowObjective(Objective):
     default_batch_size: ClassVar[int] = 256
-    least_updates: ClassVar[int] = 100
+    least_updates: ClassVar[int] = 80
 
     def __init__(
         self, sample: Sample, settings: Settings, model: Model, rng: np.random.Generator
@@ -43,41 +42,39 @@ class RowObjective(Objective):
         self.is_network = model.is_network
         rows = len(sample.x)
         batch_size = settings.batch_size or self.default_batch_size
-        visits = max(self.least_updates * min(batch_size, rows), min(30 * rows, 3000 * batch_size))
+        visits = max(self.least_updates * min(batch_size, rows), min(15 * rows, 3000 * batch_size))
         if settings.epochs:
             visits = settings.epochs * rows
-        self.plan(min(rows, visits), batch_size, ceil(visits / rows))
-
-    def plan(self, rows: int, batch_size: int, epochs: int) -> None:
-        self.rounds, self.updates, self._epoch_rows = epochs, ceil(rows / batch_size), rows
+        self._epoch_rows = min(rows, visits)
+        self.rounds, self.updates = ceil(visits / rows), ceil(self._epoch_rows / batch_size)
 
     @abstractmethod
     def loss(self, forward: Pass, targets: Floats) -> tuple[float, Floats]:
         """The mean loss of the rows, and its gradient in their scores."""
 
     def round(self, model: Model) -> Iterator[Batch]:
-        for rows in np.array_split(self.epoch(), self.updates):
-            x, targets = self.examples(rows)
-            yield Batch(x, partial(self.loss, targets=targets), self.penalty_gradient(model))
-
-    def epoch(self) -> Ints:
-        return some(len(self.sample.x), self._epoch_rows, self.rng)
-
-    def examples(self, rows: Ints) -> tuple[Floats, Floats]:
-        return self.sample.x.take(rows, 0), one_hot(self.sample.y[rows], self.sample.classes)
+        x, y, penalty_gradient = self.sample.x, self.sample.y, self.penalty_gradient(model)
+        for rows in np.array_split(some(len(x), self._epoch_rows, self.rng), self.updates):
+            loss = partial(self.loss, targets=one_hot(y[rows], self.sample.classes))
+            yield Batch(x.take(rows, 0), loss, penalty_gradient)
 
     def penalty_gradient(self, model: Model) -> Floats | float:
         return 0.0
 
 
+def cross_entropy(forward: Pass, targets: Floats) -> tuple[float, Floats]:
+    """The mean of −Σ t ln softmax(g), and its gradient in g."""
+    logs, count = log_softmax(forward.scores), len(targets)
+    return -float(row_dots(targets, logs).sum()) / count, (np.exp(logs) - targets) / count
+
+
 class CrossEntropy(RowObjective):
-    """−Σ t ln softmax(g), with an L2 penalty of 1/n on a network."""
+    """Cross-entropy, with an L2 penalty of 1/n on a network."""
 
     descents = {"adam": Descent(0.02, 0.9), "sgd": Descent(0.1, 0.9)}  # noqa: RUF012
 
     def loss(self, forward: Pass, targets: Floats) -> tuple[float, Floats]:
-        logs, count = log_softmax(forward.scores), len(targets)
-        return -float(row_dots(targets, logs).sum()) / count, (np.exp(logs) - targets) / count
+        return cross_entropy(forward, targets)
 
     def penalty_gradient(self, model: Model) -> Floats | float:
         return model.parameters / len(self.sample.x) if self.is_network else 0.0
@@ -106,7 +103,7 @@ class SquaredError(RowObjective):
 class Mce(RowObjective):
     """Minimum classification error: a sigmoid of (g_y* − g_y) / ν, with ν held fixed."""
 
-    descents = {"sgd": Descent(0.5, 0.8), "adam": Descent(0.03, 0.8)}  # noqa: RUF012
+    descents = {"sgd": Descent(1.0, 0.8), "adam": Descent(0.03, 0.8)}  # noqa: RUF012
 
     def __init__(
         self, sample: Sample, settings: Settings, model: Model, rng: np.random.Generator

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, best_other, one_hot, row_dots, sigmoid
+from mbbcli.engine.arrays import Floats, Ints, best_other, one_hot, row_dots, sigmoid, unit_rms
 from mbbcli.engine.boundary import Anchors, entropy, find_anchors, log_odds
-from mbbcli.engine.models import Model, Pass
+from mbbcli.engine.models import Model, Pass, Prototypes
 from mbbcli.engine.objectives.base import Batch, Descent, Objective
 from mbbcli.engine.objectives.imitation import Imitation
 from mbbcli.engine.sample import Sample
@@ -19,13 +19,10 @@ from mbbcli.engine.sample import Sample
 if TYPE_CHECKING:
     from mbbcli.engine.settings import Settings
 
-ROUNDS = 20
-EPOCHS = 2
-ANCHORS = 200
-POINTS_AN_ANCHOR = 2
-PAPER_ROWS = 1000
-SGD = Descent(0.4, 0.7)
-ADAM = Descent(1.0, 0.7)
+# At the paper's sizes: about a thousand rows, and thirty prototypes.
+PAPER_ROWS, PAPER_PROTOTYPES = 1000, 30
+ROUNDS, EPOCHS, ANCHORS = 20, 3, 200
+WIDEST_STEP = 2.0  # or a boundary that a large β drives away would speed up as it goes
 
 
 class Mbb(Objective):
@@ -33,65 +30,72 @@ class Mbb(Objective):
         self, sample: Sample, settings: Settings, model: Model, rng: np.random.Generator
     ) -> None:
         super().__init__(sample, settings, model, rng)
-        # More rows tell the boundary more exactly, and more parameters need more anchors.
-        by_rows = float(np.clip(len(sample.x) / 1000, 1, 100)) ** 0.3
-        by_size = float(np.clip(len(model.parameters) / model.features / 30, 1, 100))
-        if model.is_network:
-            by_size = 1
-        rounds = round(ROUNDS * by_rows * by_size**0.25)
+        # More rows fix the boundary more exactly, and more prototypes each need their anchors.
+        prototypes = len(model.owners) if isinstance(model, Prototypes) else 0
+        by_rows = min(max(len(sample.x) / PAPER_ROWS, 1), 1000)
+        by_size = max(prototypes / PAPER_PROTOTYPES, 1)
+        rounds = round(ROUNDS * by_rows**0.4 * by_size**0.15)
         self.rounds = rounds if settings.rounds is None else settings.rounds
         self.updates = settings.epochs or EPOCHS
-        self.anchors = settings.anchors or round(ANCHORS * by_rows * by_size**0.45)
-        # The paper's classifier descends steeply, as in the paper. Unlike parameters need Adam.
-        steepest = settings.model == "prototypes"
-        self.descents = {"sgd": SGD, "adam": ADAM} if steepest else {"adam": ADAM, "sgd": SGD}
+        self.anchors = settings.anchors or round(ANCHORS * by_rows**0.2 * by_size**0.4)
+        self._placing_parameters = prototypes * model.features
+
+        sgd, adam = Descent(0.4 / by_rows**0.25, 0.7), Descent(1 / by_rows**0.25, 0.7)
+        # The paper's classifier keeps its steepest descent. Parameters of unlike kinds need Adam.
+        is_papers = type(model) is Prototypes
+        self.descents = {"sgd": sgd, "adam": adam} if is_papers else {"adam": adam, "sgd": sgd}
 
     def round(self, model: Model) -> Iterator[Batch]:
-        rows = self.sample.draw(POINTS_AN_ANCHOR * self.anchors, self.rng)
+        rows = self.sample.draw(2 * self.anchors, self.rng)
         x = self.sample.near(rows, self.rng, self.settings.noise)
         forward = model.forward(x)
         anchors = find_anchors(x, forward, self.anchors)
         if anchors is None:
             return
         posteriors = self.sample.estimator(self.settings.estimator).posteriors(anchors.points)
-        unmoved = log_odds(posteriors, anchors.signs) + shifts(
-            model.scores(anchors.points), anchors
+        batch = Batch(
+            anchors.points,
+            loss=partial(boundary_loss, anchors=anchors, z0=log_odds(posteriors, anchors.signs)),
+            penalty_gradient=self._penalty_gradient(forward, rows),
+            steer=unit_rms,
+            step_size=model.step_size(min(anchors.band_width, WIDEST_STEP)),
         )
-        loss = partial(boundary_loss, anchors=anchors, unmoved=unmoved)
-        # A boundary driven far from the data by a large β must not speed up as it goes.
-        step_size = model.step_size(min(anchors.band_width, 2.0))
-        batch = Batch(anchors.points, loss, self._penalty_gradient(forward, rows), step_size)
         yield from [batch] * self.updates
 
     def warm_up(self, network: Model) -> Objective:
         return Imitation(self.sample, self.settings.for_warm_up(), network, self.rng)
 
     def _penalty_gradient(self, forward: Pass, rows: Ints) -> Floats | float:
+        """Of the second term of S = L + β g_y*, the paper's equation 5."""
         if not self.settings.penalty:
             return 0.0
-        # The paper sums over its rows; the cap keeps that sum from outgrowing L on large data.
-        weight = self.settings.penalty * min(len(self.sample.x), PAPER_ROWS)
-        return forward.pullback(weight * penalty(forward.scores, self.sample.y[rows])[1])
+        # Up to the paper's sizes this is its sum over rows. Past them it fades, as a prior does.
+        count = len(self.sample.x)
+        weight = self.settings.penalty * min(count, PAPER_ROWS**2 / count)
+        _, d_scores = rival_score(forward.scores, self.sample.y[rows])
+        gradient = forward.pullback(weight * d_scores)
+        gradient[self._placing_parameters :] = 0  # widths and offsets would sink without end
+        return gradient
 
 
 def shifts(scores: Floats, anchors: Anchors) -> Floats:
-    """u = (g_i − g_j) / (ν σ): how far the boundary is past each anchor, in band widths."""
+    """u = (g_i − g_j) / (ν σ): how far the boundary has moved past each anchor, in band widths."""
     return row_dots(scores, anchors.signs) / (anchors.slopes * anchors.band_width)
 
 
-def boundary_loss(forward: Pass, anchors: Anchors, unmoved: Floats) -> tuple[float, Floats]:
+def boundary_loss(forward: Pass, anchors: Anchors, z0: Floats) -> tuple[float, Floats]:
     """L = Σ W U with U = 1 − H, the paper's equations 2 and 3, and ∂L/∂g.
 
-    The log-odds on the moved boundary are z = z₀ + u₀ − u, and `unmoved` is z₀ + u₀.
+    The log-odds on the moved boundary are z = z₀ − u, and ∂U/∂z = z p (1 − p) / ln 2.
     """
-    z = unmoved - shifts(forward.scores, anchors)
+    z = z0 - shifts(forward.scores, anchors)
     p = sigmoid(z)
     d_z = anchors.weights * z * p * (1 - p) / log(2)
     d_gap = -d_z / (anchors.slopes * anchors.band_width)
     return float(anchors.weights @ (1 - entropy(p))), d_gap[:, None] * anchors.signs
 
 
-def penalty(scores: Floats, labels: Ints) -> tuple[float, Floats]:
-    """The mean g_y*, the best incorrect class's score (the paper's equation 4), and its gradient."""
+def rival_score(scores: Floats, labels: Ints) -> tuple[float, Floats]:
+    """The mean score g_y* of the best incorrect class, the paper's equation 4, and its gradient."""
     d_scores = one_hot(best_other(scores, labels), scores.shape[1]) / len(scores)
     return float(row_dots(scores, d_scores).sum()), d_scores

@@ -43,7 +43,7 @@ class Projected(Estimator):
         return self._whole.posteriors(x @ self._lift)
 
 
-def sharpened(posteriors: Floats, power: float = 2) -> Floats:
+def sharpened(posteriors: Floats, power: float) -> Floats:
     """Probabilities ∝ f^power. Least squares shrinks posteriors; a power above 1 undoes that."""
     weights = posteriors.clip(1e-3) ** power
     shares: Floats = weights / weights.sum(axis=1, keepdims=True)

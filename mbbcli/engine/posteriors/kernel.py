@@ -1,5 +1,6 @@
 """The default estimator: a blend of kernel ridge regressions of the one-hot labels."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,76 +8,83 @@ import numpy as np
 from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot
 from mbbcli.engine.metrics import mapped, whitening
 from mbbcli.engine.posteriors.base import Estimator, LeftOut, regret
-from mbbcli.engine.posteriors.local import LocalRidge
+from mbbcli.engine.posteriors.densities import MOST_FEATURES, ClassDensities
+from mbbcli.engine.posteriors.local import LocalRidge, has_detail
 from mbbcli.engine.posteriors.relevance import learned_metric
 from mbbcli.engine.posteriors.smooth import SmoothRidge
+from mbbcli.engine.posteriors.warp import TailWarp
 
-MOST_ROWS = 30_000
+KERNEL_ROWS = 20_000
+LEAST_SPARE_ROWS = 5_000
+MOST_SPARE_CELLS = 10_000_000
 WIDTHS = (4.0, 0.6)
 LEAST_WEIGHT = 0.1
-TAIL = (3.0, 2.0)
 
 
 class Member(NamedTuple):
-    metric: Floats
-    regression: SmoothRidge | LocalRidge
-
-
-class TailWarp:
-    """asinh about each feature's median: almost linear for a Gaussian, a logarithm for a tail."""
-
-    def __init__(self, x: Floats) -> None:
-        x = x[:2000]
-        self._median = np.sort(x, axis=0)[len(x) // 2]
-        typical = np.abs(x - self._median).mean(axis=0).clip(1e-2)  # 0.8 for a Gaussian
-        self._knee = TAIL[0] * typical ** TAIL[1]
-        self._height = np.sqrt(self._knee)
-
-    def __call__(self, x: Floats) -> Floats:
-        warped: Floats = np.arcsinh((x - self._median) / self._knee) * self._height
-        return warped
+    posteriors: Callable[[Floats], Floats]
+    residuals: Floats  # of the rows, each when it was left out
+    metric: Floats | None = None
 
 
 class Kernel(Estimator):
     def __init__(self, x: Floats, y: Ints, classes: int, rng: np.random.Generator) -> None:
-        rows = rng.permutation(len(x))[:MOST_ROWS]
-        x, y = x[rows], y[rows]
-        targets = np.ascontiguousarray(one_hot(y, classes))
-        self._warp = TailWarp(x)
-        warped = self._warp(x)
-
-        whitened = whitening(warped, y)
+        order = rng.permutation(len(x))
+        rows, spare = order[:KERNEL_ROWS], order[KERNEL_ROWS:][: MOST_SPARE_CELLS // x.shape[1]]
+        used, targets = x[rows], np.ascontiguousarray(one_hot(y[rows], classes))
+        self._warp = TailWarp(used)
+        warped = self._warp(used)
+        whitened = whitening(warped, y[rows])
         learned = learned_metric(warped, targets, whitened)
-        metric = whitened if learned is None else learned
-        z, landmarks = mapped(warped, metric), max(64, int(2.5 * len(x) ** 0.5))
-        members = [Member(metric, SmoothRidge(z, targets, landmarks, width)) for width in WIDTHS]
-        members.append(Member(metric, LocalRidge(z, targets, rng)))
-        if learned is not None:  # a smooth pilot can miss features that only matter close up
-            members.append(Member(whitened, LocalRidge(mapped(warped, whitened), targets, rng)))
+        metrics = [whitened] if learned is None else [learned, whitened]
 
-        residuals = np.array([member.regression.left_out_residuals for member in members])
-        self.weights = weights = blend_weights(residuals)
-        self._blend = [(w, m) for w, m in zip(weights.tolist(), members, strict=True) if w > 0]
+        z = mapped(warped, metrics[0])
+        members = [self._member(SmoothRidge(z, targets, w), metrics[0]) for w in WIDTHS]
+        if len(spare) >= LEAST_SPARE_ROWS and x.shape[1] <= MOST_FEATURES:
+            densities = ClassDensities(x[spare], y[spare], classes, metrics[0], rng)
+            members.append(Member(densities, targets - densities(used)))
+        unexplained = min((member.residuals for member in members), key=np.linalg.norm)
+        for metric in metrics:  # both, since a smooth pilot misses what matters only close up
+            z = mapped(warped, metric)
+            if has_detail(z, unexplained):
+                members.append(self._member(LocalRidge(z, targets, rng), metric))
+
+        residuals = np.array([member.residuals for member in members])
+        weights = blend_weights(residuals)
+        self._blend = [
+            (w, m.posteriors) for w, m in zip(weights.tolist(), members, strict=True) if w
+        ]
         self.left_out = LeftOut(rows, targets - np.tensordot(weights, residuals, 1))
-        if learned is not None and learned.ndim == 2 and learned.shape[1] < x.shape[1]:
-            self.directions = self._directions(x[:2000], learned)
+        if learned is not None and not (members[-1].metric is whitened and weights[-1]):
+            self.directions = self._span(used[:2000], learned)
+        if self.directions is None and x.shape[1] > len(x):
+            self.directions = linear_trends(used, targets)
 
     def posteriors(self, x: Floats) -> Floats:
         def blended(block: Floats) -> Floats:
-            warped = self._warp(block)
-            parts = [
-                w * regression(mapped(warped, metric)) for w, (metric, regression) in self._blend
-            ]
+            parts: list[Floats] = [weight * posteriors(block) for weight, posteriors in self._blend]
             return sum(parts[1:], parts[0])
 
         return in_blocks(blended, x, 32)
 
-    def _directions(self, x: Floats, metric: Floats) -> Floats | None:
-        """The metric's span before the warp, if rows lose nothing when projected onto it."""
-        slopes = (self._warp(x) * x).sum(axis=0) / (x * x).sum(axis=0).clip(1e-6)
-        directions: Floats = np.linalg.qr(slopes[:, None] * metric).Q
+    def _member(self, ridge: SmoothRidge | LocalRidge, metric: Floats) -> Member:
+        warp = self._warp
+        return Member(lambda x: ridge(mapped(warp(x), metric)), ridge.left_out_residuals, metric)
+
+    def _span(self, x: Floats, metric: Floats) -> Floats | None:
+        """The metric's directions before the warp, if rows lose nothing when put onto them."""
+        if metric.ndim == 1 or metric.shape[1] == x.shape[1]:
+            return None
+        directions: Floats = np.linalg.qr(self._warp.slopes(x)[:, None] * metric).Q
         loss = regret(self.posteriors(x), self.predict(x @ directions @ directions.T))
-        return directions if loss < 0.002 else None
+        return directions if loss < 0.1 / len(self.left_out.rows) ** 0.5 else None
+
+
+def linear_trends(x: Floats, targets: Floats) -> Floats:
+    """The directions of a linear ridge fit: all that fewer rows than features can show."""
+    gram = x @ x.T + x.shape[1] * np.eye(len(x), dtype=x.dtype)
+    trends = x.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))
+    return np.linalg.svd(trends, full_matrices=False).U[:, : max(targets.shape[1] - 1, 1)]
 
 
 def blend_weights(residuals: Floats) -> Floats:

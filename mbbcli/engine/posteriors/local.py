@@ -4,13 +4,15 @@ from math import ceil
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, squared_distances
-from mbbcli.engine.kmeans import kmeans, nearest
-from mbbcli.engine.posteriors.cholesky import inverse_cholesky
+from mbbcli.engine.arrays import Floats, Ints, in_blocks, row_dots, squared_distances
+from mbbcli.engine.cholesky import inverse_cholesky
+from mbbcli.engine.kmeans import kmeans
+from mbbcli.engine.nearest import nearest, nearest_other
 
 MOST_CELL_ROWS = 1000
 OWN_ROWS = 280  # of an average cell
 OVERLAP = 2.4  # a cell learns from this many times its own rows, so that no seam shows
+LEAST_TESTED_ROWS = 600
 LEAST_RIDGE = 1e-3
 SAME_ROW = 1e-5  # squared distances below this are rounding
 
@@ -52,7 +54,7 @@ class LocalRidge:
     def __init__(self, z: Floats, targets: Floats, rng: np.random.Generator) -> None:
         count = 1 if len(z) <= MOST_CELL_ROWS else ceil(len(z) / OWN_ROWS)
         self._centres = kmeans(z, count, rng) if count > 1 else z[:1]
-        self._mean = targets.mean(axis=0)
+        self._mean: Floats = targets.mean(axis=0)
         centred, ridge = targets - self._mean, noise_ridge(z, targets)
         distances = squared_distances(self._centres, z)
         owners = distances.argmin(axis=0)
@@ -98,3 +100,12 @@ def noise_ridge(z: Floats, targets: Floats) -> float:
     by_chance = max(targets.var(axis=0).sum(), 1e-9)
     fall = 1 - laplace(distances.min(axis=1)).mean()
     return max(float(fall * disagreement / by_chance), LEAST_RIDGE)
+
+
+def has_detail(z: Floats, residuals: Floats) -> bool:
+    """Whether a smooth fit errs alike at neighbouring rows, which a local one could put right."""
+    if len(z) < LEAST_TESTED_ROWS:  # too few to tell, and cheap to try
+        return True
+    neighbours = nearest_other(z, 2000)
+    agreements = row_dots(residuals[: len(neighbours)], residuals[neighbours])
+    return bool(agreements.sum() > 1.5 * np.linalg.norm(agreements))

@@ -5,18 +5,19 @@ from functools import cached_property
 import numpy as np
 
 from mbbcli.engine.arrays import Floats, squared_distances
-from mbbcli.engine.posteriors.cholesky import inverse_cholesky
+from mbbcli.engine.cholesky import inverse_cholesky
 
+JITTER = 1e-5  # keeps the landmarks' kernel invertible
 RIDGES = np.logspace(-4, 2, 13, dtype=np.float32)
 
 
 class SmoothRidge:
     """Fits targets (n, C), with an intercept, on the Nyström features of the first rows of z."""
 
-    def __init__(self, z: Floats, targets: Floats, landmarks: int, width: float) -> None:
-        self.landmarks, self._width = z[:landmarks], width
+    def __init__(self, z: Floats, targets: Floats, width: float) -> None:
+        self.landmarks, self._width = z[: max(64, int(2.5 * len(z) ** 0.5))], width
         among_landmarks = self._kernel(self.landmarks.astype(np.float64))
-        jitter = 1e-5 * np.eye(len(self.landmarks))
+        jitter = JITTER * np.eye(len(self.landmarks))
         to_features = inverse_cholesky(among_landmarks + jitter).astype(z.dtype).T
 
         kernel = self._kernel(z)
@@ -43,9 +44,10 @@ class SmoothRidge:
         rotated *= rotated
         leverage = 1 / len(rotated) + rotated @ (1 / (self._values + self.ridge))
         residuals: Floats = self._centred - self.features @ self._weights
-        return residuals / (1 - leverage).clip(1e-4)[:, None]
+        residuals /= (1 - leverage).clip(1e-4)[:, None]
+        return residuals
 
-    def gradients(self, z: Floats, outputs: int) -> Floats:
+    def gradients(self, z: Floats, outputs: int = 8) -> Floats:
         """∇f at each row, up to a factor, for the most varied outputs: (outputs · n, d)."""
         kernel = self._kernel(z)
         varied = np.argsort(-np.abs(self._centred).sum(axis=0))[:outputs]

@@ -1,0 +1,44 @@
+"""`mbb bayes-error`."""
+
+import logging
+
+import click
+
+from mbbcli.cli.options import format_option, seed_option
+from mbbcli.cli.reading import reading_options
+from mbbcli.data.copies import without_copies
+from mbbcli.data.encoding import Encoder
+from mbbcli.data.sources import Reading, open_source
+from mbbcli.data.tables.names import counted
+from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
+from mbbcli.engine.sample import Sample
+from mbbcli.report.bayes_error import Findings
+from mbbcli.report.tables import show, show_json
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("data", type=click.Path(allow_dash=True))
+@seed_option
+@reading_options
+@format_option("table", "json", "csv", "markdown", "latex")
+def bayes_error(data: str, seed: int, reading: Reading, output_format: str) -> None:
+    """Estimate the least error that any classifier could reach.
+
+    DATA is a table, - for standard input, a mixture's YAML file or a catalog name.
+    """
+    source = open_source(data, reading)
+    everything = source.whole(seed)
+    rows = everything if source.mixture else without_copies(everything)
+    if len(rows) < len(everything):
+        copies = counted(len(everything) - len(rows), "copied row")
+        log.info(f"Left out {copies}: a row and its copy would predict each other.")
+    x = Encoder.fit(rows.features).transform(rows.features)
+    sample = Sample(x, rows.labels, len(rows.classes), seed)
+    exact = source.mixture.bayes_error() if source.mixture else None
+    findings = Findings(len(rows), estimate_bayes_error(sample), neighbour_bounds(sample), exact)
+    if output_format == "json":
+        show_json(findings.facts())
+    else:
+        show([findings.grid(source.name)], output_format)
