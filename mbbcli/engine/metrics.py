@@ -8,6 +8,13 @@ import numpy as np
 from mbbcli.engine.arrays import Floats, Ints, sums_by
 
 MOST_MATRIX_FEATURES = 256
+ROWS_A_FEATURE = 10  # with fewer, a learned matrix fits the labels' noise
+
+
+def can_learn_matrix(x: Floats) -> bool:
+    """Whether these rows are enough to fit a whole matrix to their labels."""
+    rows, features = x.shape
+    return features <= MOST_MATRIX_FEATURES and rows >= ROWS_A_FEATURE * features
 
 
 def mapped(x: Floats, metric: Floats) -> Floats:
@@ -35,4 +42,4 @@ def whitening(x: Floats, y: Ints, power: float = 0.5) -> Floats:
         return unit_spread(np.ones(features), x)
     counts = np.bincount(y).clip(1).astype(x.dtype)
     class_means = sums_by(y, x, len(counts)) / counts[:, None]
-    return unit_spread(scatter_power(x - class_means[y], -power, 0.1 + features / rows), x)
+    return unit_spread(scatter_power(x - class_means[y], -power, 0.2 + 6 * features / rows), x)

@@ -42,6 +42,7 @@ class Model(ABC):
 
     name: ClassVar[str]
     tolerance: ClassVar[Tolerance]
+    least_rounds: ClassVar[int] = 0  # of MBB, however few the rows
     # A network starts from random weights, and its scores are the inputs of its output units.
     is_network: ClassVar[bool] = False
     features: int

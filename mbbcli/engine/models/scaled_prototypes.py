@@ -28,6 +28,7 @@ class ScaledPrototypes(Prototypes):
 
     name = "scaled-prototypes"
     tolerance = Tolerance(standard_errors=0.6, least=0.003)
+    least_rounds = 60
 
     @classmethod
     def start(cls, sample: Sample, settings: Settings, rng: np.random.Generator) -> Self:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mbbcli.engine.settings import Settings
 
 BATCH_SIZE = 256
-ROUNDS = 45  # for a thousand rows and 128 units
+ROUNDS = 70  # for a thousand rows, two classes and 128 units
 USES_OF_A_POINT = 4
 MOST_CELLS = 30_000_000
 MOST_WHITENED_INPUTS = 600
@@ -38,9 +38,12 @@ class Imitation(Objective):
     ) -> None:
         super().__init__(sample, settings, model, rng)
         self.descents = {"sgd": Descent(0.003, 0.8)}
-        by_rows = np.clip(len(sample.x) / 1000, 1, 30) ** 0.35
-        by_units = np.clip(model.width / 128, 1, 2) ** 1.2
-        self.rounds = round(ROUNDS * by_rows * by_units)
+        # More rows and more classes make a finer boundary, and more units take longer to learn it.
+        by_task = (
+            np.clip(len(sample.x) / 1000, 1, 100) * min(sample.classes / 2, 20) ** 0.7
+        ) ** 0.2
+        by_units = np.clip(model.width / 128, 1, 2)
+        self.rounds = round(ROUNDS * by_task * by_units)
         count = self.rounds * self.updates * BATCH_SIZE // USES_OF_A_POINT
         count = min(count, MOST_CELLS // (model.features + model.classes))
         self._points = sample.near(sample.draw(count, rng), rng, settings.noise)

@@ -34,13 +34,14 @@ class Mbb(Objective):
         prototypes = len(model.owners) if isinstance(model, Prototypes) else 0
         by_rows = min(max(len(sample.x) / PAPER_ROWS, 1), 1000)
         by_size = max(prototypes / PAPER_PROTOTYPES, 1)
-        rounds = round(ROUNDS * by_rows**0.4 * by_size**0.15)
+        rounds = max(round(ROUNDS * by_rows**0.4 * by_size**0.15), model.least_rounds)
         self.rounds = rounds if settings.rounds is None else settings.rounds
         self.updates = settings.epochs or EPOCHS
         self.anchors = settings.anchors or round(ANCHORS * by_rows**0.2 * by_size**0.4)
         self._placing_parameters = prototypes * model.features
 
-        sgd, adam = Descent(0.4 / by_rows**0.25, 0.7), Descent(1 / by_rows**0.25, 0.7)
+        pace = min(ROUNDS / max(self.rounds, 1), 1) ** 0.55  # more steps may be finer ones
+        sgd, adam = Descent(0.4 * pace, 0.7), Descent(pace, 0.7)
         # The paper's classifier keeps its steepest descent. Parameters of unlike kinds need Adam.
         is_papers = type(model) is Prototypes
         self.descents = {"sgd": sgd, "adam": adam} if is_papers else {"adam": adam, "sgd": sgd}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mbbcli.engine.arrays import Floats
-from mbbcli.engine.metrics import MOST_MATRIX_FEATURES, scatter_power
+from mbbcli.engine.metrics import can_learn_matrix, scatter_power
 
 BIN_EDGES = (-1.1, -0.5, 0.0, 0.5, 1.1)  # in deviations
 MOST_CLASSES = 8
@@ -14,8 +14,7 @@ def first_metrics(x: Floats, targets: Floats) -> list[Floats]:
     x = (x - x.mean(axis=0)) / x.std(axis=0).clip(1e-6)
     counts = targets.sum(axis=0)
     members = targets.T[np.argsort(-counts)[: min(MOST_CLASSES, np.count_nonzero(counts))]]
-    rows, features = x.shape
-    if features > MOST_MATRIX_FEATURES or rows < 10 * features:
+    if not can_learn_matrix(x):
         return [by_histograms(x, members)]
     return [by_histograms(x, members), by_moments(x, members)]
 

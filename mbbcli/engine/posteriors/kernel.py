@@ -77,7 +77,7 @@ class Kernel(Estimator):
             return None
         directions: Floats = np.linalg.qr(self._warp.slopes(x)[:, None] * metric).Q
         loss = regret(self.posteriors(x), self.predict(x @ directions @ directions.T))
-        return directions if loss < 0.1 / len(self.left_out.rows) ** 0.5 else None
+        return directions if loss < 0.15 / len(self.left_out.rows) ** 0.5 else None
 
 
 def linear_trends(x: Floats, targets: Floats) -> Floats:

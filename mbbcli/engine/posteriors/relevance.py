@@ -9,7 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.arrays import Floats, squared_norms
-from mbbcli.engine.metrics import MOST_MATRIX_FEATURES, mapped, scatter_power, unit_spread
+from mbbcli.engine.metrics import (
+    MOST_MATRIX_FEATURES,
+    can_learn_matrix,
+    mapped,
+    scatter_power,
+    unit_spread,
+)
 from mbbcli.engine.posteriors.contrasts import first_metrics
 from mbbcli.engine.posteriors.smooth import SmoothRidge
 
@@ -74,7 +80,7 @@ def _next_metrics(metric: Floats, regression: SmoothRidge, x: Floats) -> list[Fl
     gradients = mapped(regression.gradients(mapped(x[:600], metric)), metric.T)
     gradients /= np.abs(gradients).max() or 1
     diagonal = (squared_norms(gradients.T) + 1e-12) ** STRETCH
-    if x.shape[1] > MOST_MATRIX_FEATURES:
+    if not can_learn_matrix(x):
         return [diagonal]
     return [diagonal, scatter_power(gradients, STRETCH)]
 
