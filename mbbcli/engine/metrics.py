@@ -14,7 +14,7 @@ ROWS_A_FEATURE = 10  # with fewer, a learned matrix fits the labels' noise
 def can_learn_matrix(x: Floats) -> bool:
     """Whether these rows are enough to fit a whole matrix to their labels."""
     rows, features = x.shape
-    return features <= MOST_MATRIX_FEATURES and rows >= ROWS_A_FEATURE * features
+    return bool(features <= MOST_MATRIX_FEATURES and rows >= ROWS_A_FEATURE * features)
 
 
 def mapped(x: Floats, metric: Floats) -> Floats:

@@ -165,6 +165,16 @@ def test_labels_survive_each_encoding(read, encoding, names):
     assert labels_of(read(saved(table).encode(encoding))) == list(table["kind"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("first", ["tea", "thé"])
+def test_a_large_file_is_judged_to_its_end(read, encoding, first):
+    kinds = [first] * 60_000 + ["café"] * 60_000
+    table = pd.DataFrame({"size": np.arange(120_000) % 977 / 7, "kind": kinds})
+    rows = read(table.to_csv(index=False).encode(encoding))
+    assert labels_of(rows) == kinds
+    np.testing.assert_allclose(rows.features["size"], table["size"])
+
+
 def test_flags_name_the_encoding_and_the_separator(read):
     table = TABLE.replace("cat", "кот")
     rows = read(saved(table, sep=":").encode("cp1251"), encoding="cp1251", sep=":")

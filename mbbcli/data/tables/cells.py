@@ -42,17 +42,16 @@ class Table:
         if odd := {p for p in range(frame.shape[1]) if p not in texts and not _is_plain(frame[p])}:
             frame = self._parse(texts | odd)
 
-        if idle := idle_rows(frame, self.content.text, self.layout, self.name):
+        if idle := idle_rows(frame, self.content, self.layout, self.name):
             frame = frame.drop(index=idle)
         frame = frame.iloc[:, : len(self.columns)].set_axis(list(self.columns), axis="columns")
         return without_total(frame)
 
     def _check_size(self) -> None:
-        text, width = self.content.text, self.layout.width
-        start = text[:100_000]
-        likely_rows = len(text) * start.count(b"\n") / len(start)
+        start, width = self.content.start[:100_000], self.layout.width
+        likely_rows = self.content.size() * start.count(b"\n") / len(start)
         if 2 * likely_rows > min(LIMITS["rows"], LIMITS["cells"] / width):  # counting takes time
-            rows = text.count(b"\n") - self.layout.body[0].line
+            rows = self.content.text().count(b"\n") - self.layout.body[0].line
             check_limit("rows", rows, self.name, SHRINK)
             check_limit("cells", rows * width, self.name, SHRINK)
 
@@ -74,16 +73,18 @@ class Table:
                     dtype=dict.fromkeys(texts, object),
                     na_values=missing,
                     keep_default_na=False,
-                    skipinitialspace=b" " in self.content.text[:100_000],  # it slows pandas down
+                    skipinitialspace=b" " in self.content.start[:100_000],  # it slows pandas down
                     skip_blank_lines=False,
                 )
         except pd.errors.ParserError as error:
             if "EOF" in str(error):
                 raise MbbError(f"{self.name} has a quotation mark left open. Close it.") from None
-            check_lengths(recut(self.content.text, layout), layout.width, self.name)
+            check_lengths(recut(self.content, layout), layout.width, self.name)
             raise MbbError(
                 f"{self.name} has rows that end in spare separators. Trim them."
             ) from None
+        except UnicodeError:
+            raise MbbError(f"{self.name} is not UTF-8 throughout. Save it again.") from None
         for place in texts:  # from here on, each spelling is looked at once
             frame[place] = pd.Categorical.from_codes(*pd.factorize(frame[place]))
         frame.index += layout.body[0].row
@@ -94,7 +95,7 @@ class Table:
         above = self.layout.body[0].line
         if self.content.path and above <= 1:
             return self.content.path, above
-        stream = io.BytesIO(self.content.text)
+        stream = io.BytesIO(self.content.text())
         for _ in islice(stream, above):
             pass
         return stream, 0

@@ -6,6 +6,7 @@ import io
 import re
 import sys
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -17,6 +18,8 @@ from mbbcli.errors import MbbError, WrongCallError
 GZIP = b"\x1f\x8b"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp932", "cp1252"]
+UTF8 = "utf_8"
+START_BYTES = 1 << 20
 OTHER_FORMATS = re.compile(
     rb'\s*(\[\s*[\[{]|\{\s*"|<[!?]|<html)|%PDF|PAR1|.?NUMPY|BZh9|SQLite', re.I
 )
@@ -25,14 +28,47 @@ SHRINK = "Use a sample of its rows."
 
 
 class Content(NamedTuple):
-    text: bytes
+    start: bytes  # all of the text, unless `path` has the rest
     sep: str | None  # if the user or the format settles it
     remarks: tuple[str, ...]
-    path: Path | None = None  # of a file that holds just this text
+    path: Path | None = None  # of a large file that needs no conversion
+
+    def text(self) -> bytes:
+        return self.path.read_bytes() if self.path else self.start
+
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path else len(self.start)
 
 
 def read_content(spec: str, name: str, reading: Reading) -> Content:
-    stored = _read_bytes(spec, name)
+    try:
+        if spec == "-":
+            return _converted(_within_limit(sys.stdin.buffer, name), name, reading)
+        path = Path(spec).absolute()
+        check_limit("bytes", path.stat().st_size, name, SHRINK)
+        with path.open("rb") as stream:
+            if path.stat().st_size > 2 * START_BYTES and not reading.encoding:
+                if start := _start_if_plain(stream, name):
+                    return Content(start, reading.sep, (), path)
+                stream.seek(0)
+            return _converted(_within_limit(stream, name), name, reading)
+    except OSError as error:
+        raise MbbError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+
+
+def _start_if_plain(stream: BinaryIO, name: str) -> bytes | None:
+    """The first lines of a file that pandas can read as it is, which saves copying it all."""
+    start = stream.read(START_BYTES) + stream.readline()
+    if start.startswith((GZIP, codecs.BOM_UTF8, *WORKBOOKS)) or b"\0" in start:
+        return None
+    if OTHER_FORMATS.match(start) or LONE_RETURN.search(start) or _encoding_of(start, name) != UTF8:
+        return None
+    is_utf8 = not start.isascii()  # or else only the rest can tell
+    pieces = iter(partial(stream.read, 1 << 18), b"")
+    return start if all(b"\0" not in p and (is_utf8 or p.isascii()) for p in pieces) else None
+
+
+def _converted(stored: bytes, name: str, reading: Reading) -> Content:
     raw = _unpacked(stored, name) if stored.startswith(GZIP) else stored
     if raw.startswith(WORKBOOKS):
         sheet, text = sheet_as_csv(raw, name, reading.sheet)
@@ -44,19 +80,7 @@ def read_content(spec: str, name: str, reading: Reading) -> Content:
         utf8 = utf8.replace(b"\0", b"")
     if LONE_RETURN.search(utf8, 0, 1_000_000):  # pandas stumbles over old Mac line ends
         utf8 = utf8.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    unchanged = utf8 is stored and spec != "-" and Path(spec).is_file()
-    return Content(utf8, reading.sep, remarks, Path(spec).absolute() if unchanged else None)
-
-
-def _read_bytes(spec: str, name: str) -> bytes:
-    try:
-        if spec == "-":
-            return _within_limit(sys.stdin.buffer, name)
-        check_limit("bytes", Path(spec).stat().st_size, name, SHRINK)
-        with Path(spec).open("rb") as stream:
-            return stream.read() if Path(spec).is_file() else _within_limit(stream, name)
-    except OSError as error:
-        raise MbbError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    return Content(utf8, reading.sep, remarks)
 
 
 def _unpacked(packed: bytes, name: str) -> bytes:
@@ -75,27 +99,29 @@ def _within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
     return whole.getvalue()
 
 
-def _as_utf8(raw: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    if encoding:
-        try:
-            return raw.decode(encoding).removeprefix("\ufeff").encode(), ()
-        except LookupError:
-            raise WrongCallError(
-                f"--encoding {encoding} is unknown. Try utf-8 or cp1252."
-            ) from None
-        except UnicodeError:
-            raise MbbError(f"{name} is not in {encoding}. Give another --encoding.") from None
+def _as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, tuple[str, ...]]:
+    encoding = given or _encoding_of(raw, name)
+    if not given and encoding == UTF8:
+        return raw.removeprefix(codecs.BOM_UTF8), ()
+    try:
+        utf8 = raw.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise WrongCallError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from None
+    except UnicodeError:
+        raise MbbError(f"{name} is not in {encoding}. Give another --encoding.") from None
+    return utf8, () if given else (f"encoding {encoding}",)
+
+
+def _encoding_of(raw: bytes, name: str) -> str:
     if raw.isascii():
-        return raw, ()  # already UTF-8, and two copies of a large file take as long as parsing it
+        return UTF8
 
     from charset_normalizer import from_bytes
 
     # Tables look messier than the prose that the default threshold is meant for.
     matches = from_bytes(raw, cp_isolation=ENCODINGS, threshold=10)
     # They come best first, but no other encoding is valid UTF-8 by chance.
-    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
+    match = min(matches, key=lambda each: each.encoding != UTF8, default=None)
     if match is None:
         raise MbbError(f"Cannot tell how {name} is encoded. If it is text, give --encoding.")
-    if match.encoding == "utf_8":
-        return raw.removeprefix(codecs.BOM_UTF8), ()
-    return str(match).encode(), (f"encoding {match.encoding}",)
+    return match.encoding

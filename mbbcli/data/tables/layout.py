@@ -37,7 +37,7 @@ class Layout:
 
 
 def find_layout(content: Content, name: str, reading: Reading, schema: Schema | None) -> Layout:
-    lines = _first_lines(content.text, name)
+    lines = _first_lines(content.start, name)
     names = schema.features if schema and schema.header and reading.header is not False else ()
     sep = separator_named(content.sep) if content.sep else _separator(lines, names)
     head = filled_records(lines, sep)

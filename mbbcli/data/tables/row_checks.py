@@ -9,6 +9,7 @@ from itertools import compress, count
 import numpy as np
 import pandas as pd
 
+from mbbcli.data.tables.content import Content
 from mbbcli.data.tables.layout import Layout
 from mbbcli.data.tables.names import counted, quoted
 from mbbcli.data.tables.records import Record, records
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計):?", re.IGNORECASE)
 
 
-def idle_rows(frame: pd.DataFrame, text: bytes, layout: Layout, name: str) -> list[int]:
+def idle_rows(frame: pd.DataFrame, content: Content, layout: Layout, name: str) -> list[int]:
     """The numbers of the blank rows and footnotes. Any other row of a wrong length is an error.
 
     pandas pads a short row as if its cells were empty, so the rows that end so are cut anew.
@@ -29,7 +30,7 @@ def idle_rows(frame: pd.DataFrame, text: bytes, layout: Layout, name: str) -> li
     suspect = frame[last].isna() | frame.iloc[:, last + 1 :].notna().any(axis="columns")
     if not suspect.any():
         return []
-    blank, lone = check_lengths(recut(text, layout, suspect), layout.width, name)
+    blank, lone = check_lengths(recut(content, layout, suspect), layout.width, name)
     end = frame.index.difference([*blank, *(record.row for record in lone)]).max()
     if last == 0:  # in a lone column, a blank line between rows is a missing cell
         return [row for row in blank if row > end]
@@ -41,9 +42,11 @@ def idle_rows(frame: pd.DataFrame, text: bytes, layout: Layout, name: str) -> li
     return [*blank, *(record.row for record in lone)]
 
 
-def recut(text: bytes, layout: Layout, wanted: "pd.Series[bool] | None" = None) -> Iterator[Record]:
+def recut(
+    content: Content, layout: Layout, wanted: "pd.Series[bool] | None" = None
+) -> Iterator[Record]:
     """The wanted data rows; all of them where cells span lines."""
-    lines = text.splitlines(keepends=True)[layout.body[0].line :]
+    lines = content.text().splitlines(keepends=True)[layout.body[0].line :]
     rows: Iterable[int] = count(layout.body[0].row)
     if wanted is not None and len(wanted) == len(lines):
         lines, rows = list(compress(lines, wanted)), wanted.index[wanted]

@@ -69,15 +69,16 @@ def cross_entropy(forward: Pass, targets: Floats) -> tuple[float, Floats]:
 
 
 class CrossEntropy(RowObjective):
-    """Cross-entropy, with an L2 penalty of 1/n on a network."""
+    """Cross-entropy, with an L2 penalty of 0.5/n on a network."""
 
     descents = {"adam": Descent(0.02, 0.9), "sgd": Descent(0.1, 0.9)}  # noqa: RUF012
+    least_updates = 250
 
     def loss(self, forward: Pass, targets: Floats) -> tuple[float, Floats]:
         return cross_entropy(forward, targets)
 
     def penalty_gradient(self, model: Model) -> Floats | float:
-        return model.parameters / len(self.sample.x) if self.is_network else 0.0
+        return 0.5 * model.parameters / len(self.sample.x) if self.is_network else 0.0
 
 
 class SquaredError(RowObjective):
