@@ -15,8 +15,9 @@ from mbbcli.data.sources import open_source
 from mbbcli.engine.arrays import Floats
 from mbbcli.engine.methods import METHODS
 from mbbcli.experiments import peers
-from mbbcli.experiments.trial import Split, use_one_thread
+from mbbcli.experiments.trial import Split
 from mbbcli.files import written_whole
+from mbbcli.threads import use_one_thread
 
 CACHE = HERE / ".cache"
 SKLEARN = tuple(peers.PEERS)

@@ -21,6 +21,7 @@ from mbbcli.engine.fitting import fit
 from mbbcli.engine.models import MODELS, Model
 from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings
+from mbbcli.threads import one_thread
 
 
 class Origin(BaseModel):
@@ -67,18 +68,13 @@ class Classifier:
         """Train on all of `rows`. `traced` also measures the history, which takes longer."""
         encoder = Encoder.fit(rows.features)
         sample = Sample(encoder.transform(rows.features), rows.labels, len(rows.classes), seed)
-        trained = fit(sample, settings)
-        return cls(
-            encoder,
-            trained.model,
-            rows.classes,
-            settings,
-            seed,
-            calibration.temperature(trained, sample, settings),
-            Schema.plain(encoder.columns, tuple(encoder.categories)),
-            history(trained, sample, settings) if traced else None,
-            seconds=trained.seconds,
-        )
+        with one_thread():
+            trained = fit(sample, settings)
+            temperature = calibration.temperature(trained, sample, settings)
+            curves = history(trained, sample, settings) if traced else None
+        schema = Schema.plain(encoder.columns, tuple(encoder.categories))
+        parts = encoder, trained.model, rows.classes, settings, seed, temperature, schema, curves
+        return cls(*parts, seconds=trained.seconds)
 
     def predict(self, features: pd.DataFrame | Floats) -> Ints:
         """Each row's place in `classes`."""

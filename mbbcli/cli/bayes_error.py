@@ -14,6 +14,7 @@ from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
 from mbbcli.engine.sample import Sample
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
+from mbbcli.threads import one_thread
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,10 @@ def bayes_error(data: str, seed: int, reading: Reading, output_format: str) -> N
     x = Encoder.fit(rows.features).transform(rows.features)
     sample = Sample(x, rows.labels, len(rows.classes), seed)
     exact = source.mixture.bayes_error() if source.mixture else None
-    findings = Findings(len(rows), estimate_bayes_error(sample), neighbour_bounds(sample), exact)
+    with one_thread():
+        findings = Findings(
+            len(rows), estimate_bayes_error(sample), neighbour_bounds(sample), exact
+        )
     if output_format == "json":
         show_json(findings.facts())
     else:

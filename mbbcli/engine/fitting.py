@@ -92,12 +92,14 @@ class Judge:
 
     def __init__(self, sample: Sample, settings: Settings) -> None:
         estimator, rows = sample.estimator(settings.estimator), len(sample.x)
-        self._points = sample.like_new_rows(min(max(rows, 800), 10_000), sample.rng("judge"))
+        self._points = sample.like_new_rows(min(max(rows, 600), 20_000), sample.rng("judge"))
         self._posteriors = sharpened(estimator.posteriors(self._points), 1.3)
         left_out = estimator.left_out
         error = np.mean(left_out.posteriors.argmax(axis=1) != sample.y[left_out.rows])
         standard_errors, least = MODELS[settings.model].tolerance
-        self.tolerance = max(standard_errors * sqrt(error * (1 - error) / rows), least)
+        self.tolerance = max(
+            standard_errors * sqrt(error * (1 - error) / rows), least, estimator.noise
+        )
 
     def regret(self, model: Model) -> float:
         return regret(self._posteriors, model.predict(self._points))

@@ -9,7 +9,6 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Source
@@ -22,6 +21,7 @@ from mbbcli.experiments.arms import revision
 from mbbcli.experiments.imported import imported
 from mbbcli.experiments.peers import PEERS, random_state
 from mbbcli.experiments.records import Arm, Outcome, Trial
+from mbbcli.threads import use_one_thread
 
 LIBRARIES = ("mbbcli", "numpy", "pandas", "scipy", "sklearn")
 
@@ -70,13 +70,6 @@ class Job:
             held_splits[self.seat] = Split(self.source, self.trial.seed)
         split = held_splits.get(self.seat)
         return split if split and split.serves(self.trial) else None
-
-
-def use_one_thread() -> None:
-    """Threads change the order of sums, and with it the errors. Jobs fill the cores instead."""
-    for library in ThreadpoolController().lib_controllers:
-        if library.num_threads != 1:  # any change wakes OpenBLAS's pool in a forked process
-            library.set_num_threads(1)
 
 
 def _outcome(trial: Trial, split: Split) -> Outcome:

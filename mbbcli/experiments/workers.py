@@ -13,7 +13,8 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
 from mbbcli.experiments.records import Outcome
-from mbbcli.experiments.trial import Job, use_one_thread
+from mbbcli.experiments.trial import Job
+from mbbcli.threads import use_one_thread
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def test_a_catalog_set_is_tested_on_the_other_half_of_its_split(mbb, tmp_path):
     assert (tested["rows"], tested["trained_on"]) == (800, False)
     flags = ["--method", "mbb", "--splits", 1, "--seed", 3, "--jobs", 1, "--format", "json"]
     compared = json_of(mbb("compare", "winered3c", *flags))
-    assert tested["error"] == pytest.approx(compared["results"][0]["error"], abs=0.003)
+    assert tested["error"] == compared["results"][0]["error"]
     assert "other columns" in mbb("evaluate", out, "german").stderr
 
 

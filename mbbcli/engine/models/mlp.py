@@ -23,11 +23,12 @@ SIZES = [(128, 64), (256, 128)]
 class Activation(NamedTuple):
     output: Callable[[Floats], Floats]  # o = f(u)
     slope: Callable[[Floats], NDArray[Any]]  # f′(u), from o
+    gain: float = 1.0  # of the first weights
 
 
 ACTIVATIONS = {
     "relu": Activation(lambda u: np.maximum(u, 0, out=u), lambda o: o > 0),
-    "sigmoid": Activation(sigmoid, lambda o: o * (1 - o)),
+    "sigmoid": Activation(sigmoid, lambda o: o * (1 - o), gain=3.0),
     "tanh": Activation(np.tanh, lambda o: 1 - o * o),
 }
 
@@ -57,15 +58,17 @@ class Perceptron(Model):
     def start(cls, sample: Sample, settings: Settings, rng: np.random.Generator) -> Self:
         """He's random weights, small in the output layer so that no class starts ahead."""
         sizes = [sample.x.shape[1], *(settings.hidden or ()), sample.classes]
+        activation = settings.activation or "relu"
+        gain = ACTIVATIONS[activation].gain
         layers = [
-            rng.standard_normal((units, 1 + inputs), np.float32) * (2 / inputs) ** 0.5
+            rng.standard_normal((units, 1 + inputs), np.float32) * gain * (2 / inputs) ** 0.5
             for inputs, units in pairwise(sizes)
         ]
         # Each first unit bends at a training row, so that none is wasted outside the data.
         rows = sample.x[rng.integers(len(sample.x), size=sizes[1])]
         layers[0][:, 0] = -row_dots(layers[0][:, 1:], rows)
         layers[-1] *= 0.1
-        return cls(layers, settings.activation or "relu")
+        return cls(layers, activation)
 
     def layer_inputs(self, x: Floats) -> list[Floats]:
         """x, then the outputs o of each hidden layer, with a column for each row of x."""

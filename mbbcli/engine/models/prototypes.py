@@ -43,7 +43,7 @@ class Prototypes(Model):
     """g_j(x) = max over class j's prototypes λ of −½‖x − λ‖²."""
 
     name = "prototypes"
-    tolerance = Tolerance(standard_errors=2, least=0.003)
+    tolerance = Tolerance(standard_errors=2, least=0.002)
 
     def __init__(self, owners: Ints, classes: int, centres: Floats, *more: Floats) -> None:
         """`owners` is the class of each prototype, in rising order."""

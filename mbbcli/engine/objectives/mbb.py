@@ -42,12 +42,12 @@ class Mbb(Objective):
 
         pace = min(ROUNDS / max(self.rounds, 1), 1) ** 0.55  # more steps may be finer ones
         sgd, adam = Descent(0.4 * pace, 0.7), Descent(pace, 0.7)
-        # The paper's classifier keeps its steepest descent. Parameters of unlike kinds need Adam.
-        is_papers = type(model) is Prototypes
+        # The paper's setting keeps its steepest descent. Beyond it, Adam ends measurably lower.
+        is_papers = type(model) is Prototypes and by_rows < 2
         self.descents = {"sgd": sgd, "adam": adam} if is_papers else {"adam": adam, "sgd": sgd}
 
     def round(self, model: Model) -> Iterator[Batch]:
-        rows = self.sample.draw(2 * self.anchors, self.rng)
+        rows = self.sample.draw(3 * self.anchors // 2 + 1, self.rng)
         x = self.sample.near(rows, self.rng, self.settings.noise)
         forward = model.forward(x)
         anchors = find_anchors(x, forward, self.anchors)

@@ -19,6 +19,7 @@ class Estimator(ABC):
     """Class posteriors at any point. It guides training and is no part of the saved classifier."""
 
     left_out: LeftOut
+    noise = 0.0  # the regret that even the Bayes classifier would show against it, if that is large
     # Orthonormal columns (d, r), if it found that the posteriors vary along these alone.
     directions: Floats | None = None
 
@@ -37,7 +38,7 @@ class Projected(Estimator):
 
     def __init__(self, whole: Estimator, directions: Floats) -> None:
         self._whole, self._lift = whole, directions.T
-        self.left_out = whole.left_out
+        self.left_out, self.noise = whole.left_out, whole.noise
 
     def posteriors(self, x: Floats) -> Floats:
         return self._whole.posteriors(x @ self._lift)

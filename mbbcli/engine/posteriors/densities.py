@@ -4,96 +4,100 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot, softmax
+from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot, side_by_side, softmax
 from mbbcli.engine.kmeans import kmeans
 from mbbcli.engine.metrics import mapped
 from mbbcli.engine.nearest import nearest
 
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
-SEARCH_ROWS = 8000
-EM_STEPS = 35
-PENALTY = 0.85
+SEARCH_ROWS, SEARCH_STEPS = 8000, 35
+LAST_STEPS = 6  # on all the rows
 LEAST_VARIANCE = 1e-3
 
 
 class Gaussians(NamedTuple):
-    """k weighted Gaussians, each as the affine map x ↦ Rx − Rμ that makes it standard."""
+    """k weighted Gaussians, each as the affine map (x, 1) ↦ R(x − μ) that makes it standard."""
 
-    roots: Floats  # R (k, d, d)
-    shifts: Floats  # Rμ (k, d, 1)
+    maps: Floats  # (k, d, d + 1)
     constants: Floats  # ln(weight · det R) (k, 1)
 
-    def log_terms(self, x: Floats) -> Floats:
-        """ln(weight · density), up to a constant: (n, d) → (n, k)."""
-        standard = self.roots @ x.T
-        standard -= self.shifts
+    def log_terms(self, points: Floats) -> Floats:
+        """ln(weight · density) of points (x, 1), up to a constant: (n, d + 1) → (n, k)."""
+        standard = self.maps @ points.T
         terms: Floats = self.constants - 0.5 * np.einsum("kdn,kdn->kn", standard, standard)
         return terms.T
 
+    @property
+    def width(self) -> int:
+        return self.maps[:, 0].size
+
 
 class ClassDensities:
-    """Fitted to shuffled rows. It is sharp where classes are made of clumps, and only there."""
+    """Sharp where classes are made of clumps, and only there."""
 
     def __init__(
         self, x: Floats, y: Ints, classes: int, metric: Floats, rng: np.random.Generator
     ) -> None:
-        """The search for clumps starts from k-means under the metric."""
+        """The rows are shuffled. The search for clumps starts from k-means under the metric."""
         labels = np.flatnonzero(np.bincount(y))
         mixtures = [best_mixture(x[y == label], metric, rng) for label in labels]
         self._gaussians = Gaussians(*(np.concatenate(part) for part in zip(*mixtures, strict=True)))
-        self._owners = one_hot(np.repeat(labels, [len(m.roots) for m in mixtures]), classes)
+        self._owners = one_hot(np.repeat(labels, [len(each.maps) for each in mixtures]), classes)
 
     def __call__(self, x: Floats) -> Floats:
         def posteriors(block: Floats) -> Floats:
-            return softmax(self._gaussians.log_terms(block)) @ self._owners
+            return softmax(self._gaussians.log_terms(side_by_side(block, 1))) @ self._owners
 
-        return in_blocks(posteriors, x, self._gaussians.shifts.size)
+        return in_blocks(posteriors, x, self._gaussians.width)
 
 
 def best_mixture(x: Floats, metric: Floats, rng: np.random.Generator) -> Gaussians:
     """More Gaussians for as long as they pay for their parameters. Weights count rows."""
-    some, features = x[:SEARCH_ROWS], x.shape[1]
-    z = mapped(some, metric)
-    cost = (PENALTY + 0.7 * len(some) / len(x)) * (features + 1) * (features + 2) / 2
-    candidates: list[tuple[float, Gaussians]] = []
+    points = side_by_side(x, 1)
+    searched, z = points[:SEARCH_ROWS], mapped(x[:SEARCH_ROWS], metric)
+    # Akaike's price, lowered where further rows will pay for the parameters.
+    parameters = (x.shape[1] + 1) * (x.shape[1] + 2) / 2
+    price = (0.9 + 0.65 * len(searched) / len(x)) * parameters
+    mixtures, merits = [], []
     for count in COUNTS:
-        cells = nearest(z, kmeans(z, count, rng))
-        mixture = maximised(some, one_hot(cells, count))
-        for _ in range(EM_STEPS if count > 1 else 0):
-            mixture = em_step(some, mixture)
-        candidates.append((log_likelihood(some, mixture) - cost * count, mixture))
-        merits = [merit for merit, _ in candidates]
-        if len(merits) - np.argmax(merits) > 2 or cost * count > len(some):
+        mixture = fitted(moments(searched, one_hot(nearest(z, kmeans(z, count, rng)), count)))
+        mixtures.append(refined(mixture, searched, SEARCH_STEPS if count > 1 else 0))
+        merits.append(log_likelihood(mixtures[-1], searched) - price * count)
+        if len(merits) - np.argmax(merits) > 2 or price * count > len(searched):
             break
-    _, best = candidates[np.argmax(merits)]
-    for _ in range(3 if len(x) > len(some) else 0):
-        best = em_step(x, best)
-    return best
+    return refined(mixtures[np.argmax(merits)], points, LAST_STEPS if len(x) > SEARCH_ROWS else 0)
 
 
-def em_step(x: Floats, mixture: Gaussians) -> Gaussians:
-    width = mixture.shifts.size
-    return maximised(x, in_blocks(lambda block: softmax(mixture.log_terms(block)), x, width))
+def refined(mixture: Gaussians, points: Floats, steps: int) -> Gaussians:
+    """Steps of expectation–maximisation."""
+
+    def block_moments(block: Floats) -> Floats:
+        return moments(block, softmax(mixture.log_terms(block)))[None]
+
+    for _ in range(steps):
+        mixture = fitted(in_blocks(block_moments, points, mixture.width).sum(axis=0))
+    return mixture
 
 
-def maximised(x: Floats, shares: Floats) -> Gaussians:
-    """The Gaussians of rows that belong to each by these shares (n, k).
+def moments(points: Floats, shares: Floats) -> Floats:
+    """Σ share · (x, 1)ᵀ(x, 1) of each Gaussian: (n, d + 1), (n, k) → (k, d + 1, d + 1)."""
+    return (shares.T[:, None] * np.ascontiguousarray(points.T)) @ points
 
-    Each covariance starts from a few imagined rows, so that a small clump cannot collapse.
-    """
-    features, sizes = x.shape[1], shares.sum(axis=0, dtype=np.float64) + 1e-6
-    means = shares.T @ x / sizes[:, None]
-    squares = np.array([(x.T * share) @ x for share in shares.T])
-    scatters = squares - sizes[:, None, None] * means[:, :, None] * means[:, None, :]
-    pooled = scatters.sum(axis=0) / len(x)
-    imagined = 2 * features
-    covariances = (scatters + imagined * pooled) / (sizes + imagined)[:, None, None]
+
+def fitted(moments: Floats) -> Gaussians:
+    """Each covariance starts from a few imagined rows, so that a small clump cannot collapse."""
+    sizes = moments[:, -1:, -1:].astype(np.float64) + 1e-6
+    means = moments[:, :-1, -1:] / sizes
+    scatters = moments[:, :-1, :-1] - sizes * means * means.mT
+    features = means.shape[1]
+    pooled, imagined = scatters.sum(axis=0) / sizes.sum(), 2 * features
+    covariances = (scatters + imagined * pooled) / (sizes + imagined)
     roots = np.linalg.inv(np.linalg.cholesky(covariances + LEAST_VARIANCE * np.eye(features)))
-    constants = np.log(sizes) + np.log(np.einsum("kdd->kd", roots)).sum(axis=1)
-    parts = roots, roots @ means[:, :, None], constants[:, None]
-    return Gaussians(*(part.astype(x.dtype) for part in parts))
+    maps = np.concatenate([roots, -roots @ means], axis=2)
+    constants = np.log(sizes[:, 0]) + np.log(np.einsum("kdd->kd", roots)).sum(axis=1, keepdims=True)
+    return Gaussians(maps.astype(moments.dtype), constants.astype(moments.dtype))
 
 
-def log_likelihood(x: Floats, mixture: Gaussians) -> float:
-    return float(np.logaddexp.reduce(mixture.log_terms(x), axis=1).sum(dtype=np.float64))
+def log_likelihood(mixture: Gaussians, points: Floats) -> float:
+    return float(np.logaddexp.reduce(mixture.log_terms(points), axis=1).sum(dtype=np.float64))

@@ -16,6 +16,7 @@ class Neighbours(Estimator):
         rows = rng.permutation(len(x))[:MOST_ROWS]
         self._x, self._targets = x[rows], one_hot(y[rows], classes)
         self._count = isqrt(len(rows))
+        self.noise = 0.25 / self._count**0.5  # half the standard error of a share
         # A row is its own nearest neighbour: take one more, and withdraw its vote.
         votes = self._votes(self._x[:LEFT_OUT_ROWS], min(self._count + 1, len(rows)))
         others = (votes - self._targets[:LEFT_OUT_ROWS]).clip(0)
