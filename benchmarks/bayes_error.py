@@ -75,7 +75,7 @@ def mixtures(seed: int) -> None:
         estimates, table.mean(0), table[plain].mean(0), table[~plain].mean(0), strict=True
     )
     print_table(
-        f"Mean absolute error in points, {len(held)} mixtures; {sum(held)} intervals hold the truth",
+        f"Mean absolute error in points; {sum(held)} of {len(held)} intervals hold the truth",
         ["estimate", "all", "without noise features", "with them"],
         [[name, *(f"{gap:.2f}" for gap in means)] for name, *means in columns],
     )

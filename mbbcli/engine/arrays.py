@@ -21,6 +21,11 @@ def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: i
     return np.concatenate([function(x[first : first + rows]) for first in range(0, len(x), rows)])
 
 
+def some(count: int, most: int, rng: np.random.Generator) -> Ints:
+    """At most `most` of the numbers below `count`, in random order."""
+    return rng.choice(count, min(count, most), replace=False)
+
+
 def squared_norms(x: Floats) -> Floats:
     """‖x‖² of each row: (n, d) → (n,)."""
     return row_dots(x, x)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, one_hot
+from mbbcli.engine.arrays import Floats, Ints, one_hot, some
 from mbbcli.engine.calibration import calibrated
 from mbbcli.engine.cross_validation import stratified_folds
 from mbbcli.engine.intervals import wilson_interval
@@ -13,7 +13,7 @@ from mbbcli.engine.nearest import nearest_other
 from mbbcli.engine.posteriors.base import regret
 from mbbcli.engine.posteriors.densities import MOST_FEATURES, ClassDensities
 from mbbcli.engine.posteriors.kernel import blend_weights
-from mbbcli.engine.sample import Sample, some
+from mbbcli.engine.sample import Sample
 
 LEVEL = 0.9
 FOLDS = 5

@@ -11,27 +11,35 @@ from mbbcli.engine.posteriors.base import sharpened
 from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings
 
-MOST_ROWS = 2000
+POINTS = 2000
 
 
 def temperature(fit: Fit, sample: Sample, settings: Settings) -> float:
-    """The T at which softmax(g / T) is nearest to the estimator's leave-one-out posteriors.
+    """The T at which softmax(g / T) is nearest to the estimator's calibrated posteriors.
 
-    The rows' own labels would flatter a model that has learned them by heart.
+    They are compared on points like new rows, since a model may know its own rows by heart.
     """
-    left_out = sample.estimator(settings.estimator).left_out
-    rows, posteriors = left_out.rows[:MOST_ROWS], left_out.posteriors[:MOST_ROWS]
-    targets = calibrated(np.asfortranarray(posteriors), one_hot(sample.y[rows], sample.classes))
-    scores = np.asfortranarray(fit.model.scores(sample.x[rows]))
+    estimator = sample.estimator(settings.estimator)
+    rows, left_out = estimator.left_out
+    power = best_power(left_out[:POINTS], one_hot(sample.y[rows[:POINTS]], sample.classes))
+    focused = sample.focused(settings.estimator)
+    x = focused.scatter.like_new_rows(min(max(len(rows), 500), POINTS), sample.rng("calibration"))
+    x = x if estimator.directions is None else x @ estimator.directions.T
+    targets = sharpened(estimator.posteriors(x), power)
+    scores = np.asfortranarray(fit.model.scores(x))
     second, first = np.sort(scores, axis=1)[:, -2:].T
     usual_gap = float(np.mean(first - second)) or 1.0
     return _least_squares(lambda t: softmax(scores / t), targets, usual_gap / 3, reach=30)
 
 
 def calibrated(posteriors: Floats, labels: Floats) -> Floats:
-    """The posteriors, sharpened by the power that brings them nearest to the one-hot labels."""
-    power = _least_squares(lambda power: sharpened(posteriors, power), labels, 1.0, reach=4)
-    return sharpened(posteriors, power)
+    return sharpened(posteriors, best_power(posteriors, labels))
+
+
+def best_power(posteriors: Floats, labels: Floats) -> float:
+    """The sharpening that brings held-out posteriors nearest to their one-hot labels."""
+    by_class = np.asfortranarray(posteriors)  # sums over a few classes are far quicker so
+    return _least_squares(lambda power: sharpened(by_class, power), labels, 1.0, reach=4)
 
 
 def _least_squares(

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.arrays import Floats, Ints, some
 from mbbcli.engine.boundary import entropy, find_anchors
 from mbbcli.engine.fitting import Fit
 from mbbcli.engine.models import Model
 from mbbcli.engine.objectives import OBJECTIVES
-from mbbcli.engine.sample import Sample, some
+from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings
 
 ANCHORS = 500
@@ -51,7 +51,7 @@ def _measured_anchors(
     model: Model, sample: Sample, settings: Settings
 ) -> tuple[Floats, Floats, Floats]:
     rng = sample.rng("diagnostics")
-    x = sample.near(sample.draw(2 * ANCHORS, rng), rng, settings.noise)
+    x = sample.scatter.around(sample.draw(2 * ANCHORS, rng), rng, settings.noise)
     anchors = find_anchors(x, model.forward(x), ANCHORS)
     if anchors is None:
         return x[:0], np.empty(0), np.empty(0)

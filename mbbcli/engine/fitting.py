@@ -1,14 +1,12 @@
 """From a training set and settings to a classifier: its start, its size and its training."""
 
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import inf
 from time import perf_counter
 
-import numpy as np
-
+from mbbcli.engine.judge import Judge
 from mbbcli.engine.models import MODELS, Model
 from mbbcli.engine.objectives import OBJECTIVES
-from mbbcli.engine.posteriors.base import regret, sharpened
 from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings
 from mbbcli.engine.training import Path, train
@@ -75,9 +73,9 @@ def grown(sample: Sample, settings: Settings) -> Path:
     least, tolerance = inf, judge.tolerance
     for size in sizes(sample, settings):
         path = trained(sample, size)
-        at_start, at_end = judge.regret(path[0]), judge.regret(path[max(path)])
-        if at_start < at_end:  # MBB never leaves a model worse than it found it
-            path[max(path)], at_end = path[0], at_start
+        if judge.prefers(path[0], path[max(path)]):  # MBB never leaves a model worse than it was
+            path[max(path)] = path[0]
+        at_end = judge.regret(path[max(path)])
         stalled = STALLED * least < at_end < LOST
         if at_end < least:
             best, least = path, at_end
@@ -85,21 +83,3 @@ def grown(sample: Sample, settings: Settings) -> Path:
             break
         tolerance *= DEARER
     return best
-
-
-class Judge:
-    """Measures models against the estimator, on points like the rows to come."""
-
-    def __init__(self, sample: Sample, settings: Settings) -> None:
-        estimator, rows = sample.estimator(settings.estimator), len(sample.x)
-        self._points = sample.like_new_rows(min(max(rows, 600), 20_000), sample.rng("judge"))
-        self._posteriors = sharpened(estimator.posteriors(self._points), 1.3)
-        left_out = estimator.left_out
-        error = np.mean(left_out.posteriors.argmax(axis=1) != sample.y[left_out.rows])
-        standard_errors, least = MODELS[settings.model].tolerance
-        self.tolerance = max(
-            standard_errors * sqrt(error * (1 - error) / rows), least, estimator.noise
-        )
-
-    def regret(self, model: Model) -> float:
-        return regret(self._posteriors, model.predict(self._points))

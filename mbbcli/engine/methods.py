@@ -49,9 +49,8 @@ class Method:
         return checked_settings(**{name: values[name] for name in values if name not in idle})
 
     def fit(self, sample: Sample, settings: Settings) -> Timed:
-        stopwatch = Stopwatch(
-            sample, settings.estimator if self._consults_estimator(settings) else None
-        )
+        estimator = settings.estimator if self._consults_estimator(settings) else None
+        stopwatch = Stopwatch(sample, estimator)
         return Timed(self.build(sample, settings), stopwatch.seconds())
 
     def _consults_estimator(self, settings: Settings) -> bool:

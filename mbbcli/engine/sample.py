@@ -3,22 +3,15 @@
 from copy import copy
 from functools import cached_property
 from time import perf_counter
-from typing import NamedTuple, Self
+from typing import Self
 from zlib import crc32
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, squared_distances, squared_norms
+from mbbcli.engine.arrays import Floats, Ints
 from mbbcli.engine.posteriors import ESTIMATORS, Estimator
 from mbbcli.engine.posteriors.base import Projected
-
-NOISE = 0.45  # the default deviation, as a share of the rows' spacing
-PLENTY = 20_000  # past so many, rows cover the space themselves, and noise only blurs
-
-
-class Texture(NamedTuple):
-    spacing: float  # the usual distance, per feature, from a row to the nearest different one
-    twins: float  # the share of rows that another row repeats
+from mbbcli.engine.scatter import Scatter
 
 
 class Sample:
@@ -55,7 +48,7 @@ class Sample:
         focused = copy(self)
         focused.x = self.x @ estimator.directions
         focused._estimators = {name: Projected(estimator, estimator.directions)}
-        focused.__dict__.pop("texture", None)
+        focused.__dict__.pop("scatter", None)
         return focused
 
     def subset(self, rows: Ints) -> Self:
@@ -65,15 +58,8 @@ class Sample:
         return self._by_class[self._firsts[label] :][: self.counts[label]]
 
     @cached_property
-    def texture(self) -> Texture:
-        x = self.x[some(len(self.x), 4000, self.rng("texture"))]
-        distances = squared_distances(x[:128], x)
-        same = distances < 1e-5 * (1 + squared_norms(x[:128]))[:, None]  # but for rounding
-        distances[same] = np.inf
-        usual = np.sort(distances.min(axis=1))[len(distances) // 2]
-        spacing = float(np.sqrt(usual / x.shape[1])) if np.isfinite(usual) else 1.0
-        spacing *= min(PLENTY / len(self.x), 1) ** 0.5
-        return Texture(spacing, float(np.mean(same.sum(axis=1) > 1)))
+    def scatter(self) -> Scatter:
+        return Scatter(self.x, self.rng("scatter"))
 
     def draw(self, count: int, rng: np.random.Generator) -> Ints:
         """Rows, with replacement. Half give each class the same chance, to reach rare ones."""
@@ -82,31 +68,3 @@ class Sample:
         labels = present[rng.integers(len(present), size=count // 2)]
         rows[1::2] = self._by_class[self._firsts[labels] + rng.integers(self.counts[labels])]
         return rows
-
-    def near(self, rows: Ints, rng: np.random.Generator, noise: float | None = None) -> Floats:
-        """The rows plus Gaussian noise, whose deviation varies from 0 to twice the usual one.
-
-        A third also slide towards another row, since noise seldom crosses a gap between classes.
-        """
-        usual = NOISE * self.texture.spacing if noise is None else noise
-        points = self._noisy(rows, usual * (2.4 * rng.random(len(rows)) - 0.4).clip(0), rng)
-        sliding = points[::3]
-        others = self.x.take(rng.integers(len(self.x), size=len(sliding)), axis=0)
-        sliding += 0.5 * rng.random((len(sliding), 1), np.float32) * (others - sliding)
-        return points
-
-    def like_new_rows(self, count: int, rng: np.random.Generator) -> Floats:
-        """Points about as far from the training rows as new rows will be, twins included."""
-        deviations = 0.8 * self.texture.spacing * (rng.random(count) >= self.texture.twins)
-        return self._noisy(rng.integers(len(self.x), size=count), deviations, rng)
-
-    def _noisy(self, rows: Ints, deviations: Floats, rng: np.random.Generator) -> Floats:
-        points = rng.standard_normal((len(rows), self.x.shape[1]), np.float32)
-        points *= deviations.astype(np.float32)[:, None]
-        points += self.x.take(rows, axis=0)
-        return points
-
-
-def some(count: int, most: int, rng: np.random.Generator) -> Ints:
-    """At most `most` of the numbers below `count`, in random order."""
-    return rng.choice(count, min(count, most), replace=False)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mbbcli.engine.models import Model
 from mbbcli.engine.objectives import Objective
-from mbbcli.engine.optimizers import OPTIMIZERS
+from mbbcli.engine.optimizers import OPTIMIZERS, Direction
 from mbbcli.errors import MbbError
 
 MOST_SNAPSHOTS = 40
@@ -16,14 +16,7 @@ Path = dict[int, Model]  # the model after so many rounds
 @np.errstate(all="ignore")  # an overflow is reported below, with its remedy
 def train(model: Model, objective: Objective) -> Path:
     """Descend on the objective. The path holds the start, the end and some rounds between."""
-    settings = objective.settings
-    optimizer = settings.optimizer or next(iter(objective.descents))
-    default = objective.descents.get(optimizer, next(iter(objective.descents.values())))
-    rate = settings.rate or default.rate
-    direction = OPTIMIZERS[optimizer](
-        default.momentum if settings.momentum is None else settings.momentum
-    )
-
+    rate, direction = descent(objective)
     path = {0: model}
     for t in range(objective.rounds):
         for update, batch in enumerate(objective.round(model)):
@@ -38,3 +31,12 @@ def train(model: Model, objective: Objective) -> Path:
         if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS) == 0:
             path[t + 1] = model
     return path
+
+
+def descent(objective: Objective) -> tuple[float, Direction]:
+    """The rate and the optimizer: the user's, or else the objective's defaults."""
+    settings, usual = objective.settings, next(iter(objective.descents))
+    optimizer = settings.optimizer or usual
+    default = objective.descents.get(optimizer, objective.descents[usual])
+    momentum = default.momentum if settings.momentum is None else settings.momentum
+    return settings.rate or default.rate, OPTIMIZERS[optimizer](momentum)

@@ -101,6 +101,18 @@ def test_clashing_labels_give_each_cells_majority(model):
 
 
 @each_model
+def test_sparse_features(halves, model):
+    """Noise on every zero would make points that are nothing like the rows."""
+
+    def draw(rows, rng):
+        x = rng.random((rows, 100)) < 0.02
+        return x * 1.0, x[:, :20].any(axis=1).astype(int)
+
+    sample, x, y = halves(draw, 1000)
+    assert error(fit(sample, Settings(model=model)).model, x, y) < 0.06
+
+
+@each_model
 def test_far_more_features_than_rows(halves, model):
     def draw(rows, rng):
         y = np.arange(rows) % 2

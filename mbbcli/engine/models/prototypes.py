@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, side_by_side, squared_norms, sums_by
+from mbbcli.engine.arrays import Floats, Ints, side_by_side, some, squared_norms, sums_by
 from mbbcli.engine.kmeans import kmeans
 from mbbcli.engine.models.base import Arrays, Model, Pass, Tolerance
-from mbbcli.engine.sample import Sample, some
+from mbbcli.engine.sample import Sample
 
 if TYPE_CHECKING:
     from mbbcli.engine.settings import Settings

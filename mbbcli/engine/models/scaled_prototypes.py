@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, row_dots, sums_by
+from mbbcli.engine.arrays import Floats, row_dots, some, sums_by
 from mbbcli.engine.metrics import mapped, whitening
 from mbbcli.engine.models.base import Arrays, Pass, Tolerance, flattened
 from mbbcli.engine.models.prototypes import Prototypes, checked_teams, kmeans_by_class
-from mbbcli.engine.sample import Sample, some
+from mbbcli.engine.sample import Sample
 
 if TYPE_CHECKING:
     from mbbcli.engine.settings import Settings
@@ -36,9 +36,8 @@ class ScaledPrototypes(Prototypes):
         rows = some(len(sample.x), 5000, rng)
         metric = whitening(sample.x[rows], sample.y[rows], power=0.35)
         zeros = np.zeros(len(centres), np.float32)
-        return cls(
-            owners, sample.classes, centres, zeros, zeros, metric * len(metric) / METRIC_PACE
-        )
+        stored = metric * len(metric) / METRIC_PACE
+        return cls(owners, sample.classes, centres, zeros, zeros, stored)
 
     def forward(self, x: Floats) -> Pass:
         centres, log_widths, offsets, metric = self.parts()
@@ -80,8 +79,7 @@ class ScaledPrototypes(Prototypes):
     def from_arrays(cls, arrays: Arrays) -> Self:
         parts = [arrays[name] for name in ("centres", "log_widths", "offsets", "metric")]
         centres, log_widths, offsets, metric = parts
-        if not log_widths.shape == offsets.shape == (len(centres),) or len(metric) != len(
-            centres.T
-        ):
+        count, features = centres.shape
+        if not (log_widths.shape == offsets.shape == (count,) and len(metric) == features):
             raise ValueError("the widths, offsets and metric do not match the prototypes")
         return cls(*checked_teams(arrays), *parts)

@@ -39,14 +39,13 @@ class Imitation(Objective):
         super().__init__(sample, settings, model, rng)
         self.descents = {"sgd": Descent(0.003, 0.8)}
         # More rows and more classes make a finer boundary, and more units take longer to learn it.
-        by_task = (
-            np.clip(len(sample.x) / 1000, 1, 100) * min(sample.classes / 2, 20) ** 0.7
-        ) ** 0.2
+        rows, classes = np.clip(len(sample.x) / 1000, 1, 100), min(sample.classes / 2, 20)
+        by_task = rows**0.2 * classes**0.14
         by_units = np.clip(model.width / 128, 1, 2)
         self.rounds = round(ROUNDS * by_task * by_units)
         count = self.rounds * self.updates * BATCH_SIZE // USES_OF_A_POINT
         count = min(count, MOST_CELLS // (model.features + model.classes))
-        self._points = sample.near(sample.draw(count, rng), rng, settings.noise)
+        self._points = sample.scatter.around(sample.draw(count, rng), rng, settings.noise)
         posteriors = sample.estimator(settings.estimator).posteriors(self._points)
         self._targets = sharpened(posteriors, 2.5)
 

@@ -19,11 +19,12 @@ from mbbcli.engine.arrays import (
     row_dots,
     sigmoid,
     softmax,
+    some,
     squared_norms,
 )
 from mbbcli.engine.models import Model, Pass
 from mbbcli.engine.objectives.base import Batch, Descent, Objective
-from mbbcli.engine.sample import Sample, some
+from mbbcli.engine.sample import Sample
 
 if TYPE_CHECKING:
     from mbbcli.engine.settings import Settings
@@ -33,7 +34,7 @@ MCE_WIDTH = 0.1
 
 class RowObjective(Objective):
     default_batch_size: ClassVar[int] = 256
-    least_updates: ClassVar[int] = 80
+    least_updates: ClassVar[int] = 100
 
     def __init__(
         self, sample: Sample, settings: Settings, model: Model, rng: np.random.Generator

@@ -48,7 +48,7 @@ class Mbb(Objective):
 
     def round(self, model: Model) -> Iterator[Batch]:
         rows = self.sample.draw(3 * self.anchors // 2 + 1, self.rng)
-        x = self.sample.near(rows, self.rng, self.settings.noise)
+        x = self.sample.scatter.around(rows, self.rng, self.settings.noise)
         forward = model.forward(x)
         anchors = find_anchors(x, forward, self.anchors)
         if anchors is None:

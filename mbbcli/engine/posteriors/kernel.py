@@ -14,7 +14,7 @@ from mbbcli.engine.posteriors.relevance import learned_metric
 from mbbcli.engine.posteriors.smooth import SmoothRidge
 from mbbcli.engine.posteriors.warp import TailWarp
 
-KERNEL_ROWS = 20_000
+KERNEL_ROWS = 20_000  # further rows are spare, and go to the class densities
 LEAST_SPARE_ROWS = 5_000
 MOST_SPARE_CELLS = 10_000_000
 WIDTHS = (4.0, 0.6)
@@ -32,14 +32,17 @@ class Kernel(Estimator):
         order = rng.permutation(len(x))
         rows, spare = order[:KERNEL_ROWS], order[KERNEL_ROWS:][: MOST_SPARE_CELLS // x.shape[1]]
         used, targets = x[rows], np.ascontiguousarray(one_hot(y[rows], classes))
+
+        # Where distances are measured.
         self._warp = TailWarp(used)
         warped = self._warp(used)
         whitened = whitening(warped, y[rows])
         learned = learned_metric(warped, targets, whitened)
         metrics = [whitened] if learned is None else [learned, whitened]
 
+        # The members: smooth ones, then local ones if detail remains.
         z = mapped(warped, metrics[0])
-        members = [self._member(SmoothRidge(z, targets, w), metrics[0]) for w in WIDTHS]
+        members = [self._member(SmoothRidge(z, targets, width), metrics[0]) for width in WIDTHS]
         if len(spare) >= LEAST_SPARE_ROWS and x.shape[1] <= MOST_FEATURES:
             densities = ClassDensities(x[spare], y[spare], classes, metrics[0], rng)
             members.append(Member(densities, targets - densities(used)))
@@ -51,11 +54,11 @@ class Kernel(Estimator):
 
         residuals = np.array([member.residuals for member in members])
         weights = blend_weights(residuals)
-        self._blend = [
-            (w, m.posteriors) for w, m in zip(weights.tolist(), members, strict=True) if w
-        ]
+        kept = np.flatnonzero(weights)
+        self._blend = [(weights[place], members[place].posteriors) for place in kept]
         self.left_out = LeftOut(rows, targets - np.tensordot(weights, residuals, 1))
-        if learned is not None and not (members[-1].metric is whitened and weights[-1]):
+
+        if learned is not None and all(members[place].metric is not whitened for place in kept):
             self.directions = self._span(used[:2000], learned)
         if self.directions is None and x.shape[1] > len(x):
             self.directions = linear_trends(used, targets)
