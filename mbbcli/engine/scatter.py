@@ -36,9 +36,14 @@ class Scatter:
 
     def _noisy(self, rows: Ints, deviations: Floats, rng: np.random.Generator) -> Floats:
         points = rng.standard_normal((len(rows), self._x.shape[1]), np.float32)
-        points *= deviations.astype(np.float32)[:, None]
+        deviations = deviations.astype(np.float32)
+        points *= deviations[:, None]
         points *= self._bulks
         points += self._x.take(rows, axis=0)
+        # Sparse and tailed features vary in their own way instead: they take another row's value.
+        donors = self._x.take(rng.integers(len(self._x), size=len(rows)), axis=0)
+        chances = np.outer(deviations**2 / 2, (1 - self._bulks) ** 2).clip(max=0.5)
+        np.copyto(points, donors, where=rng.random(points.shape, np.float32) < chances)
         return points
 
 

@@ -30,7 +30,7 @@ def gaussians(rows, gap=2.0, features=8, seed=0):
 
 
 def test_most_intervals_hold_the_closed_form(findings):
-    found = [findings(gaussians(1000, seed=seed)) for seed in range(15)]
+    found = [findings(gaussians(1000, seed=seed)) for seed in range(40)]
     low, high = np.array([each["interval"] for each in found]).T
     assert np.mean((low < norm.cdf(-1)) & (norm.cdf(-1) < high)) >= 0.8
     assert np.mean(high - low) < 0.05

@@ -141,7 +141,7 @@ def kmeans_by_class(sample: Sample, count: int, rng: np.random.Generator) -> tup
 def _counts(sample: Sample) -> list[int]:
     """Ten a class, or fewer if rows are few beside the features; then four times more each."""
     largest, features = int(sample.counts.max()), sample.x.shape[1]
-    counts = [max(min(10, 2 * largest // features, MOST_PROTOTYPES // sample.classes), 1)]
+    counts = [max(min(10, largest // (2 * features), MOST_PROTOTYPES // sample.classes), 1)]
     while 2 * counts[-1] < largest:
         if np.minimum(sample.counts, 4 * counts[-1]).sum() > MOST_PROTOTYPES:
             break
