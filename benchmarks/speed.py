@@ -81,7 +81,7 @@ def small(seed: int) -> Rows:
     both = ["--method", "mbb", "--method", "svc-cv", "--splits", 5, "--seed", seed, "--jobs", 1]
     results = pd.DataFrame(json.loads(output(MBB, "compare", *both, "--format", "json"))["results"])
     means = results.groupby("method").seconds.agg(geometric_mean)
-    yield versus("the four, geometric mean, `compare`", means["mbb"], "svc-cv", means["svc-cv"])
+    yield versus("the four, geometric mean, compare", means["mbb"], "svc-cv", means["svc-cv"])
 
 
 @threadpool_limits.wrap(1)
@@ -126,7 +126,7 @@ def large(seed: int) -> Rows:
     square = np.ones((3000, 3000), np.float32)
     best = 2 * 3000**3 / seconds(partial(np.matmul, square, square.copy()), 3)
     figures = [f"{rate / 1e9:.0f} GFLOP/s", f"one product {best / 1e9:.0f} GFLOP/s"]
-    yield ["`mbb train gmm-million`, matrix products", *figures, f"{rate / best:.0%}"]
+    yield ["mbb train gmm-million, matrix products", *figures, f"{rate / best:.0%}"]
 
 
 def bayes_error(x: np.ndarray, y: np.ndarray) -> None:
@@ -139,8 +139,8 @@ def bayes_error(x: np.ndarray, y: np.ndarray) -> None:
 def scaling(seed: int) -> Rows:
     works = {
         "default fit": MBBClassifier().fit,
-        "`neighbours` fit": MBBClassifier(estimator="neighbours").fit,
-        "`bayes-error`": bayes_error,
+        "neighbours fit": MBBClassifier(estimator="neighbours").fit,
+        "bayes-error": bayes_error,
     }
     base = {"rows": 10_000, "features": 20, "classes": 3}
     steps = [("rows", 10_000), ("rows", 100_000), ("features", 20), ("classes", 3)]
@@ -165,21 +165,21 @@ def commands(seed: int) -> Rows:
     numpy = process_seconds(sys.executable, "-c", "import numpy", repeats=15)
     for words in (["--help"], ["fetch", "--list"]):
         took = process_seconds(MBB, *words, repeats=15)
-        yield versus(f"`mbb {' '.join(words)}`", took, "`import numpy`", numpy)
+        yield versus(f"mbb {' '.join(words)}", took, "import numpy", numpy)
     with tempfile.TemporaryDirectory() as folder:
         output(MBB, "train", "german", "--out", Path(folder, "m.npz"))
         took = process_seconds(MBB, "evaluate", Path(folder, "m.npz"), repeats=7)
         svm = process_seconds(sys.executable, "-c", "import sklearn.svm", repeats=7)
-        yield versus("`mbb evaluate`, german", took, "`import sklearn.svm`", svm)
+        yield versus("mbb evaluate, german", took, "import sklearn.svm", svm)
 
         compare = partial(process_seconds, MBB, "compare", "--seed", seed)
         took, svc = compare("--beta", "1e-5"), compare("--method", "svc-cv")
-        yield versus("`mbb compare --beta 1e-5`", took, "`--method svc-cv`", svc)
+        yield versus("mbb compare --beta 1e-5", took, "--method svc-cv", svc)
         two, one = (
             process_seconds(MBB, "run", "--jobs", jobs, "--out", Path(folder, jobs))
             for jobs in "21"
         )
-        yield versus("`mbb run --jobs 2`, the shipped plan", two, "`--jobs 1`", one)
+        yield versus("mbb run --jobs 2, the shipped plan", two, "--jobs 1", one)
 
 
 def reading(seed: int) -> Rows:
@@ -197,7 +197,7 @@ def reading(seed: int) -> Rows:
         for kind, table in tables.items():
             table.add_prefix("c").to_csv(path, index=False)
             ours, theirs = (seconds(partial(read, path), 5) for read in (open_source, pd.read_csv))
-            yield versus(f"reading 1,000,000 × 20, {kind}", ours, "`read_csv`", theirs)
+            yield versus(f"reading 1,000,000 × 20, {kind}", ours, "pandas", theirs)
 
 
 PARTS = {part.__name__: part for part in (small, medium, large, scaling, commands, reading)}

@@ -157,7 +157,7 @@ def test_any_small_table_and_any_beta_give_a_finite_model(
 
 
 def test_a_harmful_run_gives_back_its_start(blobs):
-    trained = fit(blobs, Settings(beta=1, prototypes=1))
+    trained = fit(blobs, Settings(rate=100, rounds=3, prototypes=1))
     assert trained.model is trained.path[0]
     assert len(trained.path) > 2
 
