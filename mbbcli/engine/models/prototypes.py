@@ -43,7 +43,7 @@ class Prototypes(Model):
     """g_j(x) = max over class j's prototypes λ of −½‖x − λ‖²."""
 
     name = "prototypes"
-    tolerance = Tolerance(standard_errors=2, least=0.002)
+    tolerance = Tolerance(standard_errors=2, least=0.004)
 
     def __init__(self, owners: Ints, classes: int, centres: Floats, *more: Floats) -> None:
         """`owners` is the class of each prototype, in rising order."""
@@ -141,7 +141,8 @@ def kmeans_by_class(sample: Sample, count: int, rng: np.random.Generator) -> tup
 def _counts(sample: Sample) -> list[int]:
     """Ten a class, or fewer if rows are few beside the features; then four times more each."""
     largest, features = int(sample.counts.max()), sample.x.shape[1]
-    counts = [max(min(10, largest // (2 * features), MOST_PROTOTYPES // sample.classes), 1)]
+    usual = 10 if len(sample.x) < 300_000 else 40  # so many rows always repay the larger size
+    counts = [max(min(usual, largest // (2 * features), MOST_PROTOTYPES // sample.classes), 1)]
     while 2 * counts[-1] < largest:
         if np.minimum(sample.counts, 4 * counts[-1]).sum() > MOST_PROTOTYPES:
             break

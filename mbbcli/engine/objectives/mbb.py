@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # At the paper's sizes: about a thousand rows, and thirty prototypes.
 PAPER_ROWS, PAPER_PROTOTYPES = 1000, 30
 ROUNDS, EPOCHS, ANCHORS = 20, 3, 200
+MOST_ROUNDS, MOST_ANCHORS = 350, 1500
 WIDEST_STEP = 2.0  # or a boundary that a large β drives away would speed up as it goes
 
 
@@ -32,12 +33,14 @@ class Mbb(Objective):
         super().__init__(sample, settings, model, rng)
         # More rows fix the boundary more exactly, and more prototypes each need their anchors.
         prototypes = len(model.owners) if isinstance(model, Prototypes) else 0
-        by_rows = min(max(len(sample.x) / PAPER_ROWS, 1), 1000)
+        by_rows = max(len(sample.x) / PAPER_ROWS, 1)
         by_size = max(prototypes / PAPER_PROTOTYPES, 1)
-        rounds = max(round(ROUNDS * by_rows**0.4 * by_size**0.15), model.least_rounds)
-        self.rounds = rounds if settings.rounds is None else settings.rounds
-        self.updates = settings.epochs or EPOCHS
-        self.anchors = settings.anchors or round(ANCHORS * by_rows**0.2 * by_size**0.4)
+        rounds = min(round(ROUNDS * by_rows**0.4 * by_size**0.15), MOST_ROUNDS)
+        anchors = min(round(ANCHORS * by_rows**0.2 * by_size**0.4), MOST_ANCHORS)
+        self.rounds = (
+            max(rounds, model.least_rounds) if settings.rounds is None else settings.rounds
+        )
+        self.updates, self.anchors = settings.epochs or EPOCHS, settings.anchors or anchors
         self._placing_parameters = prototypes * model.features
 
         pace = min(ROUNDS / max(self.rounds, 1), 1) ** 0.55  # more steps may be finer ones

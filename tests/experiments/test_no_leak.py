@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.sources import Source
+from mbbcli.data.tables.reading import Schema
+from mbbcli.engine.methods import METHODS
+from mbbcli.experiments.trial import Split
+
+
+@pytest.mark.parametrize("name", ["mbb", "scaled-mbb", "mlp-mbb", "cv"])
+def test_changing_the_test_rows_changes_no_model(name):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=240)
+    table = pd.DataFrame({"size": rng.normal(labels), "coat": rng.choice(["a", "b"], 240)})
+    table.loc[::9, "size"] = np.nan
+
+    def source(features):
+        schema = Schema.plain(("size", "coat"), ("coat",))
+        return Source("pets", Dataset(features, labels, ("cat", "dog")), schema)
+
+    numbered = table.assign(size=np.arange(240))
+    tested = source(numbered).split(seed=0)[1].features["size"].to_numpy()
+    spoiled = table.copy()
+    spoiled.loc[tested, "size"], spoiled.loc[tested, "coat"] = 1e6 * rng.random(len(tested)), "new"
+
+    first, second = (Split(source(features), seed=0) for features in (table, spoiled))
+    assert not np.array_equal(first.test_x, second.test_x)
+    method = METHODS[name]
+    models = [method.fit(split.sample, method.settings({})).model for split in (first, second)]
+    np.testing.assert_array_equal(models[0].parameters, models[1].parameters)
