@@ -11,8 +11,7 @@ from mbbcli.engine.nearest import nearest
 
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
-SEARCH_ROWS, SEARCH_STEPS = 8000, 35
-LAST_STEPS = 6  # on all the rows
+SEARCH_ROWS = 8000
 LEAST_VARIANCE = 1e-3
 
 
@@ -59,14 +58,16 @@ def best_mixture(x: Floats, metric: Floats, rng: np.random.Generator) -> Gaussia
     # Akaike's price, lowered where further rows will pay for the parameters.
     parameters = (x.shape[1] + 1) * (x.shape[1] + 2) / 2
     price = (0.9 + 0.65 * len(searched) / len(x)) * parameters
+    # Overlapping clumps part slowly, and only many rows repay the wait.
+    search_steps, last_steps = (60, 10) if len(x) > SEARCH_ROWS else (35, 0)
     mixtures, merits = [], []
     for count in COUNTS:
         mixture = fitted(moments(searched, one_hot(nearest(z, kmeans(z, count, rng)), count)))
-        mixtures.append(refined(mixture, searched, SEARCH_STEPS if count > 1 else 0))
+        mixtures.append(refined(mixture, searched, search_steps if count > 1 else 0))
         merits.append(log_likelihood(mixtures[-1], searched) - price * count)
         if len(merits) - np.argmax(merits) > 2 or price * count > len(searched):
             break
-    return refined(mixtures[np.argmax(merits)], points, LAST_STEPS if len(x) > SEARCH_ROWS else 0)
+    return refined(mixtures[np.argmax(merits)], points, last_steps)
 
 
 def refined(mixture: Gaussians, points: Floats, steps: int) -> Gaussians:

@@ -58,7 +58,7 @@ class Kernel(Estimator):
         self._blend = [(weights[place], members[place].posteriors) for place in kept]
         self.left_out = LeftOut(rows, targets - np.tensordot(weights, residuals, 1))
 
-        if learned is not None and all(members[place].metric is not whitened for place in kept):
+        if learned is not None and all(members[place].metric is learned for place in kept):
             self.directions = self._span(used[:2000], learned)
         if self.directions is None and x.shape[1] > len(x):
             self.directions = linear_trends(used, targets)
