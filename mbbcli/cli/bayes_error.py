@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from mbbcli.cli.options import format_option, seed_option
+from mbbcli.cli.options import seed_option, table_format_option
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.copies import without_copies
 from mbbcli.data.encoding import Encoder
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 @click.argument("data", type=click.Path(allow_dash=True))
 @seed_option
 @reading_options
-@format_option("table", "json", "csv", "markdown", "latex")
+@table_format_option
 def bayes_error(data: str, seed: int, reading: Reading, output_format: str) -> None:
     """Estimate the least error that any classifier could reach.
 

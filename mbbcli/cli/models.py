@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.classifier import Classifier, Origin
-from mbbcli.cli.options import format_option, seed_option, settings_options
+from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
 from mbbcli.cli.reading import file_options, reading_options
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
@@ -78,7 +78,7 @@ def train(
 @model_argument
 @click.argument("data", required=False, type=click.Path(allow_dash=True))
 @file_options
-@format_option("table", "json", "csv", "markdown", "latex")
+@table_format_option
 def evaluate(model_file: Path, data: str | None, reading: Reading, output_format: str) -> None:
     """Measure a saved classifier's error.
 

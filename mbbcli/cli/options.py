@@ -32,6 +32,9 @@ def format_option(*formats: str) -> Decorator:
     )
 
 
+table_format_option = format_option("table", "json", "csv", "markdown", "latex")
+
+
 def settings_options(skip: Collection[str] = ()) -> Decorator:
     """A flag for each training setting. Those typed arrive together, as text, in `given`."""
     from mbbcli.engine.settings import CHOICES, Settings  # `fetch` starts faster without it

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from mbbcli.cli.completion import complete_data
-from mbbcli.cli.options import format_option, seed_option, settings_options
+from mbbcli.cli.options import seed_option, settings_options, table_format_option
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.sources import Reading
@@ -41,7 +41,6 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 log = logging.getLogger(__name__)
 
-table_format_option = format_option("table", "json", "csv", "markdown", "latex")
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1, 1024),

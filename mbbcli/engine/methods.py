@@ -34,7 +34,6 @@ def _plug_in(sample: Sample, settings: Settings) -> Predictor:
 
 @dataclass(frozen=True)
 class Method:
-    summary: str
     fixed: Mapping[str, Any] = field(default_factory=dict)
     takes: Collection[str] = tuple(Settings.model_fields)
     build: Callable[[Sample, Settings], Predictor] = _trained
@@ -61,21 +60,13 @@ _MCE = {"model": "prototypes", "objective": "mce"}
 _MLP_MBB = {"model": "mlp", "objective": "mbb"}
 
 METHODS = {
-    "mbb": Method("prototypes trained by MBB"),
-    "scaled-mbb": Method(
-        "scaled prototypes trained by MBB", {"model": "scaled-prototypes", "objective": "mbb"}
-    ),
-    "mlp-mbb": Method("a perceptron trained by MBB", _MLP_MBB),
-    "cv": Method(
-        "prototypes trained by MCE, their count cross-validated", _MCE, DESCENT, cross_validated
-    ),
-    "mce": Method("prototypes trained by MCE", _MCE),
-    "kmeans": Method("the prototypes' start alone", _MCE, ["prototypes"], _untrained),
-    "mlp": Method(
-        "the perceptron's start alone",
-        _MLP_MBB | {"rounds": 0},
-        ["estimator", "hidden", "activation", "noise"],
-    ),
-    "backprop": Method("textbook backpropagation", {"model": "mlp", "objective": "squared-error"}),
-    "plug-in": Method("the estimator's own largest posterior", _MCE, ["estimator"], _plug_in),
+    "mbb": Method(),
+    "scaled-mbb": Method({"model": "scaled-prototypes", "objective": "mbb"}),
+    "mlp-mbb": Method(_MLP_MBB),
+    "cv": Method(_MCE, DESCENT, cross_validated),
+    "mce": Method(_MCE),
+    "kmeans": Method(_MCE, ["prototypes"], _untrained),
+    "mlp": Method(_MLP_MBB | {"rounds": 0}, ["estimator", "hidden", "activation", "noise"]),
+    "backprop": Method({"model": "mlp", "objective": "squared-error"}),
+    "plug-in": Method(_MCE, ["estimator"], _plug_in),
 }
