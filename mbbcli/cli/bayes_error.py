@@ -4,6 +4,7 @@ import logging
 
 import click
 
+from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import seed_option, table_format_option
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.copies import without_copies
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument("data", type=click.Path(allow_dash=True))
+@click.argument("data", type=DATA)
 @seed_option
 @reading_options
 @table_format_option

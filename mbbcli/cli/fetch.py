@@ -6,18 +6,19 @@ from typing import Any
 import click
 
 from mbbcli.cli.options import format_option
-from mbbcli.data.catalog import Entry, catalog, named
+from mbbcli.data.catalog import Entry, catalog, named, names_starting
 from mbbcli.data.download import FetchError, fetch_files, place
 from mbbcli.errors import MbbError
 from mbbcli.report.tables import show_json
 
 
-def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    return [name for name in catalog() if name.startswith(typed.lower())]
-
-
 @click.command()
-@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=_complete)
+@click.argument(
+    "names",
+    nargs=-1,
+    metavar="[NAME]...",
+    shell_complete=lambda ctx, param, typed: names_starting(typed),
+)
 @click.option("--all", "everything", is_flag=True, help="Fetch every set in the catalog.")
 @click.option("--list", "listing", is_flag=True, help="List the catalog, and fetch nothing.")
 @click.option(

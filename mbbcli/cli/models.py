@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.classifier import Classifier, Origin
+from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
 from mbbcli.cli.reading import file_options, reading_options
 from mbbcli.data.csv_text import csv_text
@@ -31,7 +32,7 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 
 
 @click.command()
-@click.argument("data", type=click.Path(allow_dash=True))
+@click.argument("data", type=DATA)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the model here.")
 @settings_options()
 @seed_option
@@ -76,7 +77,7 @@ def train(
 
 @click.command()
 @model_argument
-@click.argument("data", required=False, type=click.Path(allow_dash=True))
+@click.argument("data", required=False, type=DATA)
 @file_options
 @table_format_option
 def evaluate(model_file: Path, data: str | None, reading: Reading, output_format: str) -> None:
@@ -102,7 +103,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
 
 @click.command()
 @model_argument
-@click.argument("data", type=click.Path(allow_dash=True))
+@click.argument("data", type=DATA)
 @click.option("--proba", is_flag=True, help="Add a column with each class's probability.")
 @file_options
 @format_option("csv", "json")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from mbbcli.cli.completion import complete_data
+from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import Command, Decorator, seed_option, settings_options
 from mbbcli.cli.reading import reading_options
 from mbbcli.cli.subjects import Subject
@@ -73,8 +73,8 @@ def subject_options(command: Command) -> Command:
 
     return _stacked(
         gather,
-        click.argument("first", metavar="MODEL|DATA", shell_complete=complete_data),
-        click.argument("second", metavar="[DATA]", required=False, shell_complete=complete_data),
+        click.argument("first", metavar="MODEL|DATA", type=DATA),
+        click.argument("second", metavar="[DATA]", required=False, type=DATA),
         click.option("--title", help="In place of the data's and the method's name; '' for none."),
         settings_options(),
         seed_option,

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from mbbcli.cli.completion import complete_data
+from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import seed_option, settings_options, table_format_option
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.data.catalog import PAPER_SETS
@@ -57,7 +57,7 @@ def complete_method(ctx: click.Context, param: click.Parameter, typed: str) -> l
 
 
 @click.command()
-@click.argument("data", nargs=-1, shell_complete=complete_data)
+@click.argument("data", nargs=-1, type=DATA)
 @click.option(
     "--method",
     "methods",

@@ -1,5 +1,6 @@
 """The data sets known by name, from datasets/catalog.toml. Light, so that listing them is quick."""
 
+import hashlib
 import tomllib
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -9,7 +10,9 @@ from typing import Any
 
 from mbbcli.errors import WrongCallError
 
-SHIPPED = (Path(__file__).parent.parent / "datasets").resolve()
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel holds datasets/ and experiments.yaml inside the package; a clone holds them beside it.
+SHIPPED = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class PinnedFile:
     @property
     def shipped(self) -> bool:
         return (SHIPPED / self.name).exists()
+
+    def matches(self, content: bytes) -> bool:
+        return hashlib.sha256(content).hexdigest() == self.sha256
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,10 @@ def catalog() -> dict[str, Entry]:
 
 def find(name: str) -> Entry | None:
     return catalog().get(name.lower())
+
+
+def names_starting(typed: str) -> list[str]:
+    return [name for name in catalog() if name.startswith(typed.lower())]
 
 
 def named(name: str) -> Entry:

@@ -1,6 +1,5 @@
 """Where a catalog entry's files are: shipped, cached, or fetched now. Always checked by hash."""
 
-import hashlib
 import logging
 import os
 import re
@@ -39,11 +38,7 @@ def fetch_files(entry: Entry, mirror: str | None = None) -> list[Path]:
 
 
 def _is_intact(path: Path, file: PinnedFile) -> bool:
-    return (
-        path.is_file()
-        and path.stat().st_size == file.bytes
-        and hashlib.sha256(path.read_bytes()).hexdigest() == file.sha256
-    )
+    return path.is_file() and path.stat().st_size == file.bytes and file.matches(path.read_bytes())
 
 
 def _fetch(file: PinnedFile, origin: str) -> None:

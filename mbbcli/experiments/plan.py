@@ -17,7 +17,7 @@ from pydantic import (
     field_validator,
 )
 
-from mbbcli.data.catalog import PAPER_SETS, catalog, find
+from mbbcli.data.catalog import PAPER_SETS, SHIPPED, catalog, find
 from mbbcli.data.sources import Reading
 from mbbcli.data.yaml_files import read_yaml, suggestion
 from mbbcli.engine.settings import Settings
@@ -25,7 +25,7 @@ from mbbcli.errors import WrongCallError
 from mbbcli.experiments.arms import Sweeps, arms_of, checked_value, known_method, refuse_unused
 from mbbcli.experiments.records import Arm
 
-SHIPPED_PLAN = Path(__file__).parent.parent / "experiments.yaml"
+SHIPPED_PLAN = SHIPPED.with_name("experiments.yaml")
 DEFAULT_SPLITS = 10
 MAX_TRIALS = 200_000
 

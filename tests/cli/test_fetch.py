@@ -35,7 +35,7 @@ def test_the_list_imports_nothing_heavy():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "click" in imported
-    assert not imported & {"numpy", "pandas", "pydantic", "pooch", "rich"}
+    assert not imported & {"numpy", "pandas", "pydantic", "requests", "rich"}
 
 
 def test_a_set_that_the_mirror_lacks_does_not_stop_the_rest(mbb):

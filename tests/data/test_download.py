@@ -6,8 +6,10 @@ import socket
 import ssl
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -23,11 +25,13 @@ FILE = PinnedFile("ml/toy/toy.data", len(CONTENT), hashlib.sha256(CONTENT).hexdi
 ENTRY = dataclasses.replace(named("haberman"), files=(FILE,))
 
 
-def reply(status=200, body=CONTENT, length=True):
+def reply(status=200, body=CONTENT, length=True, **headers):
     def answer(handler):
         handler.send_response(status)
         if length:
             handler.send_header("Content-Length", len(body) if length is True else length)
+        for name, value in headers.items():
+            handler.send_header(name.replace("_", "-"), value)
         handler.end_headers()
         handler.wfile.write(body)
 
@@ -67,6 +71,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         answers = self.server.answers
         answers[min(len(self.server.asked), len(answers)) - 1](self)
+
+    do_CONNECT = do_GET  # noqa: N815
 
     def log_message(self, *args):
         pass
@@ -144,6 +150,41 @@ def test_a_404_is_not_retried(serve):
         fetch_files(ENTRY, server.url)
     assert len(server.asked) == 1
     assert cache() == {}
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_honoured(serve, pauses, status):
+    in_a_minute = formatdate(time.time() + 60, usegmt=True)
+    asks = [reply(status, b"", Retry_After=wait) for wait in ("17", in_a_minute, "soon")]
+    fetch_files(ENTRY, serve(*asks, GOOD).url)
+    assert pauses[:2] == [17, pytest.approx(55, abs=5)]
+    assert cache() == {"toy.data": CONTENT}
+
+
+def test_a_long_wait_is_reported_and_not_sat_out(serve, pauses):
+    with pytest.raises(MbbError, match="answered 503, and asks us to wait 60 minutes"):
+        fetch_files(ENTRY, serve(reply(503, b"", Retry_After=3600)).url)
+    assert pauses == []
+
+
+def test_a_redirect_is_followed_and_a_loop_is_named(serve, pauses):
+    again = reply(302, b"", Location="/again")
+    server = serve(again, GOOD, again)
+    fetch_files(ENTRY, server.url)[0].unlink()
+    with pytest.raises(MbbError, match="redirects in a loop"):
+        fetch_files(ENTRY, server.url)
+    assert pauses == []
+
+
+@pytest.mark.parametrize(("scheme", "status"), [("https", 403), ("https", 407), ("http", 407)])
+def test_a_proxy_that_refuses_is_named(serve, monkeypatch, scheme, status):
+    proxy = serve(reply(status, b""))
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(f"{scheme}_proxy", proxy.url)
+    with pytest.raises(MbbError, match="your proxy refused"):
+        fetch_files(ENTRY, proxy.url.replace("http", scheme))
+    assert len(proxy.asked) == 1
 
 
 def test_with_no_network_the_message_comes_at_once_and_its_advice_works(pauses):
