@@ -13,9 +13,9 @@ from scipy.stats import rankdata
 from mbbcli.data.catalog import BENCHMARK_SETS, named
 from mbbcli.data.sources import open_source
 from mbbcli.engine.arrays import Floats
-from mbbcli.engine.methods import METHODS
 from mbbcli.experiments import peers
-from mbbcli.experiments.trial import Split
+from mbbcli.experiments.methods import METHODS
+from mbbcli.experiments.split import Split
 from mbbcli.files import written_whole
 from mbbcli.threads import use_one_thread
 
@@ -54,7 +54,7 @@ def measure(methods: tuple[str, ...], seed: int) -> Errors:
         print(name, file=sys.stderr)
         source = open_source(name)
         count = 3 if named(name).rows > 5000 and not source.mixture else 10
-        splits = [Split(source, seed + k) for k in range(count)]
+        splits = [Split(*source.split(seed + k), seed + k) for k in range(count)]
         for method in methods:
             errors[method][name] = 100 * np.array([error(method, split) for split in splits])
     return errors

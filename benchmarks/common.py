@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.methods import METHODS
+from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.peers import PEERS
-from mbbcli.experiments.trial import Split
+from mbbcli.experiments.split import Split
 from mbbcli.report.tables import Grid, show
 
 HERE = Path(__file__).parent

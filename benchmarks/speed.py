@@ -24,7 +24,7 @@ from mbbcli.data.sources import open_source
 from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
 from mbbcli.engine.sample import Sample
 from mbbcli.experiments.peers import PEERS
-from mbbcli.experiments.trial import Split
+from mbbcli.experiments.split import Split
 from mbbcli.sklearn import MBBClassifier
 
 MBB = str(Path(sys.executable).with_name("mbb"))

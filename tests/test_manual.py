@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from mbbcli.cli import COMMANDS
-from mbbcli.engine.methods import METHODS
 from mbbcli.engine.settings import CHOICES, Settings
+from mbbcli.experiments.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

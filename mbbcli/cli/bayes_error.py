@@ -10,9 +10,9 @@ from mbbcli.cli.reading import reading_options
 from mbbcli.data.copies import without_copies
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Reading, open_source
-from mbbcli.data.tables.names import counted
 from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
 from mbbcli.engine.sample import Sample
+from mbbcli.messages import counted
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
 from mbbcli.threads import one_thread

@@ -18,9 +18,9 @@ from mbbcli.data.dataset import Dataset, row_set_digest
 from mbbcli.data.model_file import check_replaceable
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_features, read_test_table
-from mbbcli.data.tables.names import counted, listed, quoted
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.messages import counted, listed, quoted
 from mbbcli.report.scores import Evaluation, training_facts, training_grid
 from mbbcli.report.tables import show, show_json
 

@@ -13,10 +13,11 @@ from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import Command, Decorator, seed_option, settings_options
 from mbbcli.cli.reading import reading_options
 from mbbcli.cli.subjects import Subject
-from mbbcli.data.tables.names import find_name, quoted
+from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
 from mbbcli.experiments.summaries import Summary, read_summaries
 from mbbcli.experiments.tidy import grouped
+from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
 from mbbcli.report.plots.boundaryness import draw_boundaryness

@@ -14,7 +14,6 @@ from mbbcli.cli.options import seed_option, settings_options, table_format_optio
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.sources import Reading
-from mbbcli.data.tables.names import counted
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.arms import METHOD_NAMES, checked_value, refuse_unused
 from mbbcli.experiments.cluster import Cluster
@@ -32,6 +31,7 @@ from mbbcli.experiments.study import Study
 from mbbcli.experiments.summaries import Comparison, comparisons
 from mbbcli.experiments.tidy import grouped
 from mbbcli.experiments.workers import Processes, cores
+from mbbcli.messages import counted
 from mbbcli.report.studies import study_grids, work_grid
 from mbbcli.report.study_data import failures, study_csv, study_json
 from mbbcli.report.tables import printable, show, show_json

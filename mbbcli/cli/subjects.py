@@ -12,9 +12,10 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.model_file import is_model_file
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_test_table
-from mbbcli.data.tables.names import find_name, listed, quoted
+from mbbcli.data.tables.names import find_name
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.messages import listed, quoted
 from mbbcli.report.plots.canvas import scientific, short
 from mbbcli.report.plots.scene import Scene
 from mbbcli.report.tables import printable

@@ -3,12 +3,12 @@
 import hashlib
 import tomllib
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mbbcli.errors import WrongCallError
+from mbbcli.messages import suggestion
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds datasets/ and experiments.yaml inside the package; a clone holds them beside it.
@@ -88,9 +88,8 @@ def named(name: str) -> Entry:
     """Like `find`, but an unknown name is an error that suggests the nearest."""
     if entry := find(name):
         return entry
-    nearest = get_close_matches(name.lower(), catalog(), n=1)
-    hint = f" Did you mean {nearest[0]}?" if nearest else ""
-    raise WrongCallError(f"No data set is named {name!r}.{hint} See `mbb fetch --list`.")
+    hint = suggestion(name, catalog(), "See `mbb fetch --list`.")
+    raise WrongCallError(f"No data set is named {name!r}. {hint}")
 
 
 PAPER_SETS = tuple(name for name, entry in catalog().items() if entry.paper)

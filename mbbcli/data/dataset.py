@@ -18,6 +18,8 @@ class Dataset:
     features: pd.DataFrame
     labels: Ints
     classes: tuple[str, ...]
+    groups: Ints | None = None  # rows of one subject share a number
+    times: Floats | None = None
 
     @classmethod
     def of_array(cls, x: Floats, labels: Ints, classes: tuple[str, ...]) -> Self:
@@ -28,7 +30,9 @@ class Dataset:
 
     def take(self, rows: Ints) -> Self:
         features = self.features.take(rows).reset_index(drop=True)
-        return type(self)(features, self.labels[rows], self.classes)
+        groups = None if self.groups is None else self.groups[rows]
+        times = None if self.times is None else self.times[rows]
+        return type(self)(features, self.labels[rows], self.classes, groups, times)
 
     def class_counts(self) -> Ints:
         return np.bincount(self.labels, minlength=len(self.classes))

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -16,10 +15,10 @@ from mbbcli.data.recipes import load
 from mbbcli.data.splits import stratified_halves, without_duplicates
 from mbbcli.data.tables.labels import encode_labels
 from mbbcli.data.tables.matching import read_test_table
-from mbbcli.data.tables.names import counted
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.training import read_training_table
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, suggestion
 
 __all__ = ["Reading", "Source", "is_table", "open_source"]
 
@@ -74,8 +73,7 @@ def is_table(spec: str) -> bool:
     if find(spec):
         return False
     if spec != "-" and not Path(spec).exists():
-        nearest = get_close_matches(spec.lower(), catalog(), n=1, cutoff=0.7)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "`mbb fetch --list` shows the sets."
+        hint = suggestion(spec, catalog(), "`mbb fetch --list` shows the sets.")
         raise MbbError(f"There is no file or data set named {spec}. {hint}")
     return Path(spec).suffix.lower() not in MIXTURE_SUFFIXES
 

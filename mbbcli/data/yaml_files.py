@@ -1,8 +1,7 @@
 """Strict YAML: the loader gives text, and a pydantic model decides what it means."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.messages import suggestion
 
 MAX_BYTES = 2_000_000
 MAX_VALUES = 1_000_000
@@ -56,13 +56,6 @@ def read_yaml(path: Path, model: type[Model]) -> Model:
         line, keys = _place(root, fault["loc"])
         where = f"{path}, line {line}" + (f" ({'.'.join(keys)})" if keys else "")
         raise WrongCallError(f"{where}: {_explain(fault, model)}") from None
-
-
-def suggestion(name: str, valid: Iterable[str]) -> str:
-    """A sentence that gives the valid name nearest to `name`, or all if none is near."""
-    names = list(valid)
-    nearest = get_close_matches(name.lower(), names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from {', '.join(names)}."
 
 
 def _parse(path: Path) -> tuple[yaml.Node, Any]:

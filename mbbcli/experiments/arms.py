@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from mbbcli import __version__
-from mbbcli.data.yaml_files import suggestion
-from mbbcli.engine.methods import METHODS
 from mbbcli.engine.settings import CHOICES, DEFAULT_BETA, checked_settings, idle_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.imported import imported, is_import_path
+from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.peers import PEERS
 from mbbcli.experiments.records import Arm
+from mbbcli.messages import suggestion
 
 METHOD_NAMES = (*METHODS, *PEERS)
 

@@ -19,11 +19,12 @@ from pydantic import (
 
 from mbbcli.data.catalog import PAPER_SETS, SHIPPED, catalog, find
 from mbbcli.data.sources import Reading
-from mbbcli.data.yaml_files import read_yaml, suggestion
+from mbbcli.data.yaml_files import read_yaml
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.arms import Sweeps, arms_of, checked_value, known_method, refuse_unused
 from mbbcli.experiments.records import Arm
+from mbbcli.messages import suggestion
 
 SHIPPED_PLAN = SHIPPED.with_name("experiments.yaml")
 DEFAULT_SPLITS = 10

@@ -7,9 +7,9 @@ import numpy as np
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.tables.names import counted
 from mbbcli.engine.arrays import Ints
 from mbbcli.engine.intervals import wilson_interval
+from mbbcli.messages import counted
 from mbbcli.report.tables import Grid
 
 SIZE_NOUNS = {"rows": "row", "features": "feature", "classes": "class"}

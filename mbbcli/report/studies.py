@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mbbcli.data.tables.names import counted
 from mbbcli.experiments.summaries import Comparison, Ranking, Summary, Verdict
 from mbbcli.experiments.tidy import assignments
+from mbbcli.messages import counted
 from mbbcli.report.tables import Grid
 
 MARKS = {"best": "*", "tied": "="}

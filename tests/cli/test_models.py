@@ -128,7 +128,7 @@ def test_train_replaces_a_model_but_no_other_file(mbb, model, tmp_path):
 @pytest.mark.parametrize(
     ("words", "status", "cause"),
     [
-        (["germna"], 1, "Did you mean german?"),
+        (["germna"], 1, "Did you mean 'german'?"),
         (["german", "--model", "mlp", "--beta", "1e-5"], 2, "prototypes only"),
         (["-", "--label", "knid"], 2, "Did you mean 'kind'?"),
         (["-", "--label", "size"], 1, "looks continuous"),

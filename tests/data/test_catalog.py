@@ -67,7 +67,7 @@ def test_no_two_files_share_a_place_in_the_cache():
 def test_names_match_in_any_case_and_a_typo_gets_a_suggestion():
     assert find("WineRed3C") is catalog()["winered3c"]
     assert find("germn") is None
-    with pytest.raises(WrongCallError, match="Did you mean german"):
+    with pytest.raises(WrongCallError, match="Did you mean 'german'"):
         named("germn")
 
 

@@ -12,13 +12,13 @@ from mbbcli.engine.calibration import probabilities, temperature
 from mbbcli.engine.cross_validation import cross_validated, stratified_folds
 from mbbcli.engine.diagnostics import history
 from mbbcli.engine.fitting import fit
-from mbbcli.engine.methods import METHODS
 from mbbcli.engine.models import MODELS
 from mbbcli.engine.objectives import OBJECTIVES
 from mbbcli.engine.posteriors import ESTIMATORS
 from mbbcli.engine.sample import Sample
 from mbbcli.engine.settings import Settings, checked_settings
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.experiments.methods import METHODS
 
 each_model = pytest.mark.parametrize("model", MODELS)
 

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mbbcli.data.sources import open_source
-from mbbcli.engine.methods import METHODS
 from mbbcli.engine.posteriors import ESTIMATORS
 from mbbcli.experiments.arms import METHOD_NAMES
+from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.peers import PEERS
 
 

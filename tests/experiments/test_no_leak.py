@@ -5,8 +5,8 @@ import pytest
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import Source
 from mbbcli.data.tables.reading import Schema
-from mbbcli.engine.methods import METHODS
-from mbbcli.experiments.trial import Split
+from mbbcli.experiments.methods import METHODS
+from mbbcli.experiments.split import Split
 
 
 @pytest.mark.parametrize("name", ["mbb", "scaled-mbb", "mlp-mbb", "cv"])
@@ -25,7 +25,7 @@ def test_changing_the_test_rows_changes_no_model(name):
     spoiled = table.copy()
     spoiled.loc[tested, "size"], spoiled.loc[tested, "coat"] = 1e6 * rng.random(len(tested)), "new"
 
-    first, second = (Split(source(features), seed=0) for features in (table, spoiled))
+    first, second = (Split(*source(features).split(0), seed=0) for features in (table, spoiled))
     assert not np.array_equal(first.test_x, second.test_x)
     method = METHODS[name]
     models = [method.fit(split.sample, method.settings({})).model for split in (first, second)]

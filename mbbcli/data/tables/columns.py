@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.tables.names import quoted
 from mbbcli.data.tables.spellings import DATE, MISSING, identity, is_number, is_quantity, number
 from mbbcli.errors import MbbError
+from mbbcli.messages import quoted
 
 Column: TypeAlias = "pd.Series[Any]"
 

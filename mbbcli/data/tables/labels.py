@@ -9,10 +9,10 @@ import pandas as pd
 
 from mbbcli.data.limits import LIMITS, check_limit
 from mbbcli.data.tables.columns import Column
-from mbbcli.data.tables.names import counted, quoted, shortened
 from mbbcli.data.tables.spellings import MISSING, PLAIN_NUMBER, identity, number
 from mbbcli.engine.arrays import Ints
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, quoted, shortened
 
 log = logging.getLogger(__name__)
 

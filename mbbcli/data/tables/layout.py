@@ -7,7 +7,6 @@ from itertools import islice
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.content import Content
 from mbbcli.data.tables.header import is_header, row_with_names, without_titles
-from mbbcli.data.tables.names import counted, quoted
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.records import (
     SEPARATORS,
@@ -20,6 +19,7 @@ from mbbcli.data.tables.records import (
 )
 from mbbcli.data.tables.spellings import is_word
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, quoted
 
 HEAD_LINES = 200
 HEAD_BYTES = 1_000_000

@@ -10,10 +10,11 @@ from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.cells import Table, open_table
 from mbbcli.data.tables.columns import Column, as_categories, as_numbers
 from mbbcli.data.tables.labels import REMEDY, check_class_count, encode_labels
-from mbbcli.data.tables.names import counted, find_name, listed, loose, quoted
+from mbbcli.data.tables.names import find_name, loose
 from mbbcli.data.tables.notices import announce, class_summary, frame_of_columns, labelled_rows
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 

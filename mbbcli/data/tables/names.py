@@ -1,13 +1,11 @@
-"""Names of columns and sheets: finding them, and quoting them in messages."""
+"""Names of columns and sheets: telling them apart, and finding the one that a flag means."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from mbbcli.errors import WrongCallError
-
-SHOWN = 8
+from mbbcli.messages import listed, quoted, suggestion
 
 
 def loose(name: str) -> str:
@@ -35,24 +33,5 @@ def find_name(wanted: str, names: Sequence[str], file: str, kind: str = "column"
     for number, name in enumerate(names, 1):
         if loose(wanted) == loose(name) or wanted == str(number):
             return name
-    nearest = get_close_matches(wanted, names, n=1)
-    hint = f"Did you mean {quoted(nearest[0])}?" if nearest else f"It has {listed(names)}."
+    hint = suggestion(wanted, names, f"It has {listed(names)}.")
     raise WrongCallError(f"{file} has no {kind} {quoted(wanted)}. {hint}")
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 40 else f"{text[:37]}...")
-
-
-def listed(names: Sequence[str]) -> str:
-    return shortened([quoted(name) for name in names])
-
-
-def shortened(items: Sequence[str]) -> str:
-    more = f" and {len(items) - SHOWN:,} more" if len(items) > SHOWN else ""
-    return ", ".join(items[:SHOWN]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"

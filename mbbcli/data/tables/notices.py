@@ -9,8 +9,8 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.tables.cells import Table
 from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.labels import NO_LABEL
-from mbbcli.data.tables.names import counted, listed, quoted, shortened
 from mbbcli.engine.arrays import Ints
+from mbbcli.messages import counted, listed, quoted, shortened
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mbbcli.data.tables.names import quoted
 from mbbcli.data.tables.spellings import is_number, number
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.messages import quoted
 
 BLANK = " "
 SEPARATORS = ("\t", ";", "|", ",", BLANK)  # the rarer in text and numbers, the earlier

@@ -11,10 +11,10 @@ import pandas as pd
 
 from mbbcli.data.tables.content import Content
 from mbbcli.data.tables.layout import Layout
-from mbbcli.data.tables.names import counted, quoted
 from mbbcli.data.tables.records import Record, records
 from mbbcli.data.tables.spellings import is_word
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, quoted
 
 log = logging.getLogger(__name__)
 

@@ -20,11 +20,12 @@ from mbbcli.data.tables.columns import (
     is_text,
 )
 from mbbcli.data.tables.labels import NO_LABEL, check_class_count, check_classes, encode_labels
-from mbbcli.data.tables.names import find_name, listed, quoted
+from mbbcli.data.tables.names import find_name
 from mbbcli.data.tables.notices import announce, class_summary, frame_of_columns, labelled_rows
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.roles import why_an_id, why_useless
 from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.messages import listed, quoted
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ import pandas as pd
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.mixtures import Mixture
-from mbbcli.data.tables.names import quoted
 from mbbcli.engine.arrays import Floats
 from mbbcli.engine.sample import Sample
 from mbbcli.errors import WrongCallError
+from mbbcli.messages import quoted
 from mbbcli.report.plots.canvas import short
 
 MARGIN = 0.06

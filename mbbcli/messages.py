@@ -1,0 +1,32 @@
+"""Names, lists and counts as they stand in a message."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+SHOWN = 8
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 40 else f"{text[:37]}...")
+
+
+def listed(names: Sequence[str]) -> str:
+    return shortened([quoted(name) for name in names])
+
+
+def shortened(items: Sequence[str]) -> str:
+    more = f" and {len(items) - SHOWN:,} more" if len(items) > SHOWN else ""
+    return ", ".join(items[:SHOWN]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
+    """A sentence with the valid name nearest to `name`; if none is near, `otherwise` or all."""
+    names = {each.casefold(): each for each in valid}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return f"Did you mean {quoted(names[nearest[0]])}?"
+    return otherwise or f"Choose from {', '.join(names.values())}."
