@@ -10,6 +10,7 @@ LIMITS = {
     "classes": 1_000,
     "categories": 1_000,
 }
+FEWER_ROWS = "Use a sample of its rows."
 
 
 def check_limit(kind: str, count: int, subject: str, remedy: str) -> None:

@@ -155,14 +155,23 @@ def test_a_doubtful_mark_needs_a_flag(read):
     [
         ("utf-8", ["合格", "不合格"]),
         ("utf-8", ["élevé", "été"]),
+        ("utf-8", ["€5", "é"]),
         ("cp932", ["合格", "不合格"]),
+        ("cp932", ["男", "女"]),
+        ("cp932", ["はい", "いいえ"]),
+        ("cp932", ["①", "②"]),
+        ("utf-32", ["合格", "café"]),
+        ("cp1252", ["männlich", "Größe"]),
+        ("cp1252", ["não", "°C"]),
         ("utf-16", ["合格", "café"]),
         ("cp1252", ["café", "thé"]),
     ],
 )
-def test_labels_survive_each_encoding(read, encoding, names):
-    table = TABLE.replace(["cat", "dog"], names)
-    assert labels_of(read(saved(table).encode(encoding))) == list(table["kind"])
+@pytest.mark.parametrize(("rows", "end"), [(6, "\r"), (30, "\r\n")])
+def test_labels_survive_each_encoding(read, encoding, names, rows, end):
+    table = TABLE.replace(["cat", "dog"], names)[:rows]
+    text = saved(table, lineterminator=end)
+    assert labels_of(read(text.encode(encoding))) == list(table["kind"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
@@ -212,8 +221,9 @@ def test_a_workbook_with_notes_and_an_offset_table(read):
         (gzip.compress(saved().encode())[:-20], "cut-off gzip"),
         (b"PK\x03\x04 not a workbook", "no workbook"),
         ('[{"a": 1, "b": 2}]', "not a text table"),
+        (saved().encode("utf-16-le"), "--encoding utf-16-le"),
     ],
-    ids=range(12),
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_broken_file_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(MbbError, match=cause):

@@ -1,114 +1,134 @@
-"""A table's cells, parsed by pandas: numbers where that is safe, else text as typed."""
+"""A text table's cells, parsed by pandas: numbers where that is safe, else text as typed."""
 
 import io
+import logging
+import re
 import warnings
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterable
+from itertools import compress, count, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.limits import LIMITS, check_limit
-from mbbcli.data.tables.content import SHRINK, Content, read_content
-from mbbcli.data.tables.layout import Layout, find_layout
-from mbbcli.data.tables.names import distinct_names
-from mbbcli.data.tables.reading import Reading, Schema
-from mbbcli.data.tables.records import BLANK
-from mbbcli.data.tables.row_checks import check_lengths, idle_rows, recut, without_total
+from mbbcli.data.limits import FEWER_ROWS, check_limit
+from mbbcli.data.tables.layout import BLANK, Layout, Record, records
 from mbbcli.data.tables.spellings import LARGEST, MISSING, is_word
 from mbbcli.errors import MbbError
+from mbbcli.messages import counted, quoted
+
+log = logging.getLogger(__name__)
+
+TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計):?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Table:
-    """A file whose layout is known, and whose cells are still to be parsed."""
+def read_cells(text: bytes, layout: Layout, name: str, as_text: set[int]) -> pd.DataFrame:
+    """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
+    rows = text.count(b"\n") - layout.body[0].line
+    check_limit("rows", rows, name, FEWER_ROWS)
+    check_limit("cells", rows * layout.width, name, FEWER_ROWS)
+    texts = as_text | {
+        place for row in layout.body[:5] for place, cell in enumerate(row.cells) if is_word(cell)
+    }
+    frame = _parse(text, layout, name, texts)
+    # Where pandas met a word or an infinity further down, the column is needed as typed.
+    if odd := {p for p in range(frame.shape[1]) if p not in texts and not _is_plain(frame[p])}:
+        frame = _parse(text, layout, name, texts | odd)
 
-    name: str
-    content: Content
-    layout: Layout
-    columns: tuple[str, ...]
-
-    def cells(self, as_text: Collection[str]) -> pd.DataFrame:
-        """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
-        self._check_size()
-        start = (record.cells for record in self.layout.body[:5])
-        texts = {place for cells in start for place, cell in enumerate(cells) if is_word(cell)}
-        texts |= {place for place, name in enumerate(self.columns) if name in as_text}
-        frame = self._parse(texts)
-        # Where pandas met a word or an infinity further down, the column is needed as typed.
-        if odd := {p for p in range(frame.shape[1]) if p not in texts and not _is_plain(frame[p])}:
-            frame = self._parse(texts | odd)
-
-        if idle := idle_rows(frame, self.content, self.layout, self.name):
-            frame = frame.drop(index=idle)
-        frame = frame.iloc[:, : len(self.columns)].set_axis(list(self.columns), axis="columns")
-        return without_total(frame)
-
-    def _check_size(self) -> None:
-        start, width = self.content.start[:100_000], self.layout.width
-        likely_rows = self.content.size() * start.count(b"\n") / len(start)
-        if 2 * likely_rows > min(LIMITS["rows"], LIMITS["cells"] / width):  # counting takes time
-            rows = self.content.text().count(b"\n") - self.layout.body[0].line
-            check_limit("rows", rows, self.name, SHRINK)
-            check_limit("cells", rows * width, self.name, SHRINK)
-
-    def _parse(self, texts: set[int]) -> pd.DataFrame:
-        layout = self.layout
-        places = range(max(layout.width, *(len(record.cells) for record in layout.body)))
-        missing: dict[Any, list[str]] = {p: [""] if p in texts else [*MISSING] for p in places}
-        source, skipped = self._data_rows()
-        try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                frame = pd.read_csv(
-                    source,
-                    compression=None,
-                    skiprows=skipped,
-                    sep=r"\s+" if layout.sep == BLANK else layout.sep,
-                    decimal=layout.decimal,
-                    header=None,
-                    names=places,
-                    dtype=dict.fromkeys(texts, object),
-                    na_values=missing,
-                    keep_default_na=False,
-                    skipinitialspace=b" " in self.content.start[:100_000],  # it slows pandas down
-                    skip_blank_lines=False,
-                )
-        except pd.errors.ParserError as error:
-            if "EOF" in str(error):
-                raise MbbError(f"{self.name} has a quotation mark left open. Close it.") from None
-            check_lengths(recut(self.content, layout), layout.width, self.name)
-            raise MbbError(
-                f"{self.name} has rows that end in spare separators. Trim them."
-            ) from None
-        except UnicodeError:
-            raise MbbError(f"{self.name} is not UTF-8 throughout. Save it again.") from None
-        for place in texts:  # from here on, each spelling is looked at once
-            frame[place] = pd.Categorical.from_codes(*pd.factorize(frame[place]))
-        frame.index += layout.body[0].row
-        return frame
-
-    def _data_rows(self) -> tuple[Path | io.BytesIO, int]:
-        """What to parse, and how many lines to skip there. Given a path, pandas uses all cores."""
-        above = self.layout.body[0].line
-        if self.content.path and above <= 1:
-            return self.content.path, above
-        stream = io.BytesIO(self.content.text())
-        for _ in islice(stream, above):
-            pass
-        return stream, 0
+    # pandas pads a short row as if its cells were empty, so the rows that end so are cut anew.
+    suspect = frame[layout.width - 1].isna() | frame.iloc[:, layout.width :].notna().any(axis=1)
+    if suspect.any():
+        frame = frame.drop(index=_idle_rows(text, layout, name, suspect))
+    return _without_total(frame.iloc[:, : layout.width])
 
 
-def open_table(spec: str, reading: Reading, schema: Schema | None = None) -> Table:
-    name = "standard input" if spec == "-" else spec
-    content = read_content(spec, name, reading)
-    layout = find_layout(content, name, reading, schema)
-    return Table(name, content, layout, distinct_names(layout.header or [""] * layout.width))
+def _parse(text: bytes, layout: Layout, name: str, texts: set[int]) -> pd.DataFrame:
+    places = range(max(layout.width, *(len(record.cells) for record in layout.body)))
+    missing: dict[Any, list[str]] = {p: [""] if p in texts else [*MISSING] for p in places}
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                _data_lines(text, layout),
+                sep=r"\s+" if layout.sep == BLANK else layout.sep,
+                decimal=layout.decimal,
+                header=None,
+                names=places,
+                dtype=dict.fromkeys(texts, object),
+                na_values=missing,
+                keep_default_na=False,
+                skipinitialspace=b" " in text,  # it slows pandas down
+                skip_blank_lines=False,
+            )
+    except pd.errors.ParserError as error:
+        if "EOF" in str(error):
+            raise MbbError(f"{name} has a quotation mark left open. Close it.") from None
+        _blanks_and_notes(text, layout, name)
+        raise MbbError(f"{name} has rows that end in spare separators. Trim them.") from None
+    for place in texts:  # from here on, each spelling is looked at once
+        frame[place] = pd.Categorical.from_codes(*pd.factorize(frame[place]))
+    frame.index += layout.body[0].row
+    return frame
+
+
+def _data_lines(text: bytes, layout: Layout) -> io.BytesIO:
+    stream = io.BytesIO(text)
+    list(islice(stream, layout.body[0].line))
+    return stream
 
 
 def _is_plain(column: "pd.Series[float]") -> bool:
-    if column.dtype.kind != "f":
-        return column.dtype.kind in "iu"
-    return not (np.abs(column.to_numpy()) > LARGEST).any()
+    return column.dtype.kind in "iuf" and not (np.abs(column.to_numpy()) > LARGEST).any()
+
+
+def _idle_rows(text: bytes, layout: Layout, name: str, suspect: "pd.Series[bool]") -> list[int]:
+    """The numbers of the blank rows and footnotes. Any other row of a wrong length is an error."""
+    blank, notes = _blanks_and_notes(text, layout, name, suspect)
+    idle = [*blank, *(record.row for record in notes)]
+    end = suspect.index.difference(idle).max()
+    if layout.width == 1:  # in a lone column, a blank line between rows is a missing cell
+        return [row for row in blank if row > end]
+    for record in notes:
+        if not (record.row > end or record.cells[0].startswith("#")):
+            raise _wrong_length(record, layout.width, name)
+    if notes:
+        log.warning(f"Skipped {counted(len(notes), 'line')} of notes, first row {notes[0].row:,}.")
+    return idle
+
+
+def _blanks_and_notes(
+    text: bytes, layout: Layout, name: str, suspect: "pd.Series[bool] | None" = None
+) -> tuple[list[int], list[Record]]:
+    """Refuse a row of a wrong length, but for blank rows and lone words, which are returned."""
+    lines, width = _data_lines(text, layout).readlines(), layout.width
+    rows: Iterable[int] = count(layout.body[0].row)
+    if suspect is not None and len(suspect) == len(lines):  # or else cells span lines
+        lines, rows = list(compress(lines, suspect)), suspect.index[suspect]
+    blank, notes = [], []
+    cut = records(map(bytes.decode, lines), layout.sep)
+    for row, (_, line, cells) in zip(rows, cut, strict=False):
+        if not any(cells):
+            blank.append(row)
+        elif len(cells) == 1 < width and is_word(cells[0]):
+            notes.append(Record(row, line, cells))
+        elif len(cells) < width or any(cells[width:]):
+            raise _wrong_length(Record(row, line, cells), width, name)
+    return blank, notes
+
+
+def _wrong_length(record: Record, width: int, name: str) -> MbbError:
+    return MbbError(
+        f"{name}: row {record.row:,}, which starts with {quoted(record.cells[0])}, has "
+        f"{counted(len(record.cells), 'cell')}, not {width}. Mend or delete it."
+    )
+
+
+def _without_total(frame: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a last row that says "Total" and holds the sum of some column."""
+    last = frame.iloc[-1]
+    if not any(isinstance(cell, str) and TOTAL.fullmatch(cell.strip()) for cell in last):
+        return frame
+    sums = frame.iloc[:-1].select_dtypes("number").sum()
+    if not np.isclose(sums, last[sums.index].astype(float), rtol=1e-3, atol=0).any():
+        return frame
+    log.warning(f"Left out row {frame.index[-1]:,}, which holds totals.")
+    return frame.iloc[:-1]

@@ -1,52 +1,52 @@
 """Which of a table's first rows names the columns, if any does."""
 
 from collections import Counter
-from itertools import dropwhile, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from mbbcli.data.tables.names import loose
-from mbbcli.data.tables.records import Record
 from mbbcli.data.tables.spellings import MISSING, is_number, is_word, number
+
+Row = list[str]
 
 JUDGED_COLUMNS = 30  # from each end of a wide table
 MANY_ROWS = 20
 
 
-def row_with_names(head: list[Record], names: tuple[str, ...]) -> Record | None:
+def row_with_names(head: list[Row], names: tuple[str, ...]) -> int | None:
     """The first row with most of these names. Numbers count only if all the names are there."""
     wanted = {loose(name) for name in names}
 
-    def matches(record: Record) -> int:
-        found = wanted.intersection(map(loose, record.cells))
+    def matches(row: Row) -> int:
+        found = wanted.intersection(map(loose, row))
         return len(found) if found == wanted or any(map(is_word, found)) else 0
 
     # Below a row of numbers, cells that equal the names are data.
-    above = len(list(takewhile(lambda record: not _is_mostly_numbers(record), head[:MANY_ROWS])))
+    above = len(list(takewhile(lambda row: not _is_mostly_numbers(row), head[:MANY_ROWS])))
     best = max(head[: above + 1], key=matches)
-    return best if matches(best) else None
+    return head.index(best) if matches(best) else None
 
 
-def without_titles(head: list[Record], width: int) -> list[Record]:
-    """The rows from the header on or, if there is none, from the first data row on."""
+def title_rows(head: list[Row], width: int) -> int:
+    """How many rows stand above the header or, if there is none, above the first data row."""
 
-    def is_title(record: Record) -> bool:
-        lone_word = record.filled == 1 and is_word(record.cells[0]) and width > 2
-        return lone_word or len(record.cells) < max(width - 1, min(width, 2))
+    def is_title(row: Row) -> bool:
+        lone_word = not any(row[1:]) and is_word(row[0]) and width > 2
+        return lone_word or len(row) < max(width - 1, min(width, 2))
 
-    rows = list(dropwhile(is_title, head)) or head
+    top = next((place for place, row in enumerate(head) if not is_title(row)), 0)
     # Export details and group names may be as wide as the table, but the header below is fuller.
-    top = 0
-    for place, record in enumerate(rows[:MANY_ROWS]):
-        if _is_mostly_numbers(record) or _fullness(rows[top]) >= width - (width > 3):
+    for place, row in enumerate(head[top : top + MANY_ROWS], top):
+        if _is_mostly_numbers(row) or _fullness(head[top]) >= width - (width > 3):
             break
-        if _fullness(record) > _fullness(rows[top]) and is_header(record, rows[place + 1 :]):
+        if _fullness(row) > _fullness(head[top]) and is_header(row, head[place + 1 :]):
             top = place
-    return rows[top:]
+    return top
 
 
-def is_header(first: Record, body: list[Record]) -> bool | None:
+def is_header(first: Row, body: list[Row]) -> bool | None:
     """Whether `first` holds names and not values like those below it. None if it may be either."""
     if not body:
-        return not any(map(is_number, first.cells))
+        return not any(map(is_number, first))
     # Over numeric columns, `first` has words or numbers; over text, values seen below or not.
     words = numbers = texts = familiar = foreign = 0
     for cell, below in _columns(first, body):
@@ -64,26 +64,26 @@ def is_header(first: Record, body: list[Record]) -> bool | None:
     return None if words or foreign else False
 
 
-def _columns(first: Record, body: list[Record]) -> list[tuple[str, list[str]]]:
+def _columns(first: Row, body: list[Row]) -> list[tuple[str, list[str]]]:
     """Each value of `first` with those below it. R leaves out the index's name, at the left."""
-    width = len(first.cells)
-    shift = int(all(len(record.cells) > width and record.cells[-1] for record in body[:MANY_ROWS]))
+    width = len(first)
+    shift = int(all(len(row) > width and row[-1] for row in body[:MANY_ROWS]))
     judged = [c for c in range(width) if c < JUDGED_COLUMNS or c >= width - JUDGED_COLUMNS]
     columns = []
     for column in judged:
-        below = [r.cells[column + shift] for r in body if column + shift < len(r.cells)]
+        below = [row[column + shift] for row in body if column + shift < len(row)]
         below = [cell for cell in below if cell not in MISSING]
-        if below and first.cells[column] not in MISSING:
-            columns.append((first.cells[column], below))
+        if below and first[column] not in MISSING:
+            columns.append((first[column], below))
     return columns
 
 
-def _fullness(record: Record) -> int:
-    return len(set(record.cells) - {""})
+def _fullness(row: Row) -> int:
+    return len(set(row) - {""})
 
 
-def _is_mostly_numbers(record: Record) -> bool:
-    return 2 * sum(map(is_number, record.cells)) > record.filled and not _is_numbering(record)
+def _is_mostly_numbers(row: Row) -> bool:
+    return 2 * sum(map(is_number, row)) > sum(map(bool, row)) and not _is_numbering(row)
 
 
 def _is_closed_set(values: list[str]) -> bool:
@@ -92,16 +92,16 @@ def _is_closed_set(values: list[str]) -> bool:
     return len(values) >= MANY_ROWS and singles < 0.02 * len(values)
 
 
-def _is_numbering(record: Record) -> bool:
+def _is_numbering(row: Row) -> bool:
     """Whether the row's numbers rise by equal whole steps, like pandas' 0, 1, 2 or years."""
-    values = [value for cell in record.cells if (value := number(cell, ".")) is not None]
+    values = [value for cell in row if (value := number(cell, ".")) is not None]
     steps = {after - before for before, after in pairwise(values)}
     return values == [0, 1] or (len(values) > 2 and len(steps) == 1 and min(steps) >= 1)
 
 
-def _numbers_columns(first: Record, body: list[Record], named: bool) -> bool:
+def _numbers_columns(first: Row, body: list[Row], named: bool) -> bool:
     """Whether a numbering is too long or too unlike the values below it to be chance."""
-    if not _is_numbering(first) or not (named or "0" in first.cells[:2]):
+    if not _is_numbering(first) or not (named or "0" in first[:2]):
         return False
     novel = [cell not in below for cell, below in _columns(first, body) if is_number(cell)]
     return len(novel) > 5 or 2 * sum(novel) > len(novel)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import LIMITS, check_limit
 from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.spellings import MISSING, PLAIN_NUMBER, identity, number
@@ -45,6 +46,21 @@ def encode_labels(
     numbers = {name: place for place, name in enumerate([*known, *new])}
     table = [numbers[name_of[label]] if label in name_of else NO_LABEL for label in spellings]
     return np.array([*table, NO_LABEL], np.intp)[codes], tuple(numbers)
+
+
+def labelled_rows(cells: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, Ints]:
+    unlabelled = labels == NO_LABEL
+    if not unlabelled.any():
+        return cells, labels
+    first = cells.index[unlabelled][0]
+    log.warning(f"Left out {counted(unlabelled.sum(), 'row')} with no label, first row {first:,}.")
+    return cells[~unlabelled], labels[~unlabelled]
+
+
+def class_summary(label: str, rows: Dataset) -> str:
+    pairs = zip(rows.classes, rows.class_counts(), strict=True)
+    counts = [f"{quoted(name)} ({count:,})" for name, count in pairs if count]
+    return f", label column {quoted(label)} with {shortened(counts)}"
 
 
 def check_class_count(cells: Column, subject: str, decimal: str) -> None:

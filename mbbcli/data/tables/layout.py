@@ -1,70 +1,82 @@
 """Where a table lies in its text and how it is written, judged from its first lines."""
 
+import csv
 import io
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
-from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.content import Content
-from mbbcli.data.tables.header import is_header, row_with_names, without_titles
+from mbbcli.data.limits import LIMITS, check_limit
+from mbbcli.data.tables.header import Row, is_header, row_with_names, title_rows
 from mbbcli.data.tables.reading import Reading, Schema
-from mbbcli.data.tables.records import (
-    SEPARATORS,
-    Record,
-    filled_records,
-    likely_decimal,
-    likely_separator,
-    separator_named,
-    usual_width,
-)
-from mbbcli.data.tables.spellings import is_word
-from mbbcli.errors import MbbError
+from mbbcli.data.tables.spellings import is_number, is_word, number
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import counted, quoted
 
+BLANK = " "
+SEPARATORS = ("\t", ";", "|", ",", BLANK)  # the rarer in text and numbers, the earlier
+SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "blank": BLANK, "space": BLANK}
 HEAD_LINES = 200
 HEAD_BYTES = 1_000_000
 LINE_BYTES = 2_000_000
 
+csv.field_size_limit(LIMITS["bytes"])
 
-@dataclass(frozen=True)
-class Layout:
+
+class Record(NamedTuple):
+    row: int  # from 1, as a spreadsheet would number it
+    line: int  # lines of the file before it; a quoted cell may span several
+    cells: Row
+
+
+class Layout(NamedTuple):
     sep: str
     decimal: str
-    header: list[str] | None
+    header: Row  # a name, maybe empty, for each column; none if the table has no header
     body: list[Record]  # the first data rows
     width: int
-    remarks: tuple[str, ...]
+    remarks: list[str]
 
 
-def find_layout(content: Content, name: str, reading: Reading, schema: Schema | None) -> Layout:
-    lines = _first_lines(content.start, name)
+def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None) -> Layout:
+    lines = _first_lines(text, name)
     names = schema.features if schema and schema.header and reading.header is not False else ()
-    sep = separator_named(content.sep) if content.sep else _separator(lines, names)
-    head = filled_records(lines, sep)
-    if not head:
+    sep = _separator_named(reading.sep) if reading.sep else _likely_separator(lines, names)
+    head = [record for record in records(lines, sep) if any(record.cells)]
+    rows = [record.cells for record in head]
+    if not rows:
         raise MbbError(f"{name} holds no table. Check that the file was saved whole.")
-    check_limit("columns", usual_width(head), name, "Use fewer features.")
+    check_limit("columns", _usual_width(rows), name, "Use fewer features.")
 
-    header = row_with_names(head, names) if names else None
-    if header:
-        rows = head[head.index(header) :]
-    else:
-        rows = without_titles(head, usual_width(head))
-        header = rows[0] if _starts_with_header(head, rows, name, reading, schema) else None
-    body = rows[1:] if header else rows
+    top, named = row_with_names(rows, names) if names else None, True
+    if top is None:
+        top = title_rows(rows, _usual_width(rows))
+        named = _starts_with_header(head, top, name, reading, schema)
+    body = rows[top + named :]
     if not body:
         raise MbbError(f"{name} has column names but no rows. If they are data, give --no-header.")
 
     usual = schema.decimal if schema and schema.sep == sep else None
-    decimal = reading.decimal or likely_decimal(body, sep, usual, name)
-    cells = _header_cells(header, body) if header else None
+    decimal = reading.decimal or _likely_decimal(body, sep, usual, name)
+    header = _header_cells(rows[top], body) if named else []
+    width = len(header) or _filled_width(body, len(schema.columns) if schema else 1)
     remarks = [
-        *([f"{counted(len(head) - len(rows), 'title row')} skipped"] if rows != head else []),
-        *([] if header else ["no header"]),
+        *([f"{counted(top, 'title row')} skipped"] if top else []),
+        *([] if named else ["no header"]),
         *(["decimal commas"] if decimal == "," else []),
     ]
-    width = len(cells) if cells else _filled_width(body, len(schema.columns) if schema else 1)
-    return Layout(sep, decimal, cells, body, width, (*content.remarks, *remarks))
+    return Layout(sep, decimal, header, head[top + named :], width, remarks)
+
+
+def records(lines: Iterable[str], sep: str) -> Iterator[Record]:
+    if sep == BLANK:
+        lines = (line.replace("\t", BLANK).strip(" \n") for line in lines)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    line = 0
+    for row, cells in enumerate(reader, 1):
+        yield Record(row, line, [cell.strip() for cell in cells])
+        line = reader.line_num
 
 
 def _first_lines(text: bytes, name: str) -> list[str]:
@@ -79,59 +91,96 @@ def _first_lines(text: bytes, name: str) -> list[str]:
     return lines
 
 
-def _separator(lines: list[str], names: tuple[str, ...]) -> str:
-    """A file with one known column has no separator, whatever commas or blanks its cells hold."""
-    whole_lines = filled_records(lines[:1], SEPARATORS[0])
-    if len(names) == 1 and whole_lines and row_with_names(whole_lines, names):
-        return SEPARATORS[0]
-    return likely_separator(lines)
+def _separator_named(name: str) -> str:
+    sep = SEPARATOR_NAMES.get(name.lower(), name)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
+        raise WrongCallError(f"--sep {name!r} is no separator. Give one character, tab or blank.")
+    return sep
+
+
+def _likely_separator(lines: list[str], names: tuple[str, ...]) -> str:
+    """The one that cuts most lines into equally many cells, then the one that yields numbers."""
+
+    def merit(sep: str) -> tuple[float, float]:
+        rows = [record.cells for record in records(lines, sep) if any(record.cells)]
+        if rows and len(rows[0]) == len(names) == 1 and row_with_names(rows[:1], names) == 0:
+            return 1, 1  # the model's one column, whatever commas or blanks its cells hold
+        if not rows or (width := _usual_width(rows)) == 1:
+            return 0, 0
+        regular = [row for row in rows if len(row) == width]
+        cells = regular[-1][:100] + regular[len(regular) // 2][:100]
+        return len(regular) / len(rows), sum(map(is_number, cells)) / len(cells)
+
+    return max(SEPARATORS, key=merit)
+
+
+def _likely_decimal(body: list[Row], sep: str, usual: str | None, name: str) -> str:
+    """The mark that the numbers show. 1,234 shows none: it takes `usual`, or is refused."""
+    if sep == ",":
+        return usual or "."
+    votes: Counter[str] = Counter()
+    doubtful: list[str] = []
+    for column in zip(*(row[:200] for row in body), strict=False):
+        has_whole_numbers = any(map(str.isdigit, column))
+        for cell in column:
+            by_point, by_comma = number(cell, "."), number(cell, ",")
+            if (by_point is None) != (by_comma is None):
+                votes["." if by_comma is None else ","] += 1
+            elif by_point != by_comma and ("," in cell or has_whole_numbers) and sep != BLANK:
+                doubtful.append(cell)
+    if votes:
+        return votes.most_common(1)[0][0]
+    if doubtful and not usual:
+        raise MbbError(
+            f"{name}: the mark in {quoted(doubtful[0])} may set off decimals or thousands. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+    return usual or "."
 
 
 def _starts_with_header(
-    head: list[Record], rows: list[Record], name: str, reading: Reading, schema: Schema | None
+    head: list[Record], top: int, name: str, reading: Reading, schema: Schema | None
 ) -> bool:
     if reading.header is not None:
         return reading.header
-    first = rows[0]
-    verdict = is_header(first, rows[1:])
+    first, *below = (record.cells for record in head[top:])
+    verdict = is_header(first, below)
     if schema and not schema.header:
         # A word where the model has a category, or in a one-row file, is no sign of a header.
         numeric = [int(feature) - 1 for feature in schema.features if feature not in schema.text]
-        return bool(verdict) and any(
-            is_word(first.cells[c]) for c in numeric if c < len(first.cells)
-        )
+        return bool(verdict) and any(is_word(first[c]) for c in numeric if c < len(first))
     if verdict is None:
         raise MbbError(
-            f"{name}: row {first.row}, which starts with {quoted(first.cells[0])}, may hold column "
+            f"{name}: row {head[top].row}, which starts with {quoted(first[0])}, may hold column "
             "names or data. Give --header or --no-header."
         )
-    if not verdict and first is not head[0]:
-        _refuse_short_header(head[head.index(first) - 1], first, name)
+    # Names over wider rows are no title: the rows may be cut at their decimal commas.
+    above = head[top - 1].cells if top and not verdict else []
+    if len(above) > 1 and all(map(is_word, above)) and above[0][0] not in "#@%":
+        raise MbbError(
+            f"{name}: row {head[top - 1].row} has {len(above)} names but row {head[top].row} has "
+            f"{len(first)} cells. Check the separators, or give --no-header if it is a title."
+        )
     return verdict
 
 
-def _refuse_short_header(above: Record, first: Record, name: str) -> None:
-    """Names over wider rows are no title: the rows may be cut at their decimal commas."""
-    if above.filled > 1 and all(map(is_word, above.cells)) and above.cells[0][0] not in "#@%":
-        raise MbbError(
-            f"{name}: row {above.row} has {above.filled} names but row {first.row} has "
-            f"{len(first.cells)} cells. Check the separators, or give --no-header if it is a title."
-        )
+def _header_cells(header: Row, body: list[Row]) -> Row:
+    cells = [header[0].removeprefix("# "), *header[1:]]  # as NumPy's savetxt writes it
+    if len(cells) + 1 == _usual_width(body) and any(row[-1] for row in body):
+        row_names = {row[0] for row in body}
+        return ["", *cells] if len(row_names) == len(body) else cells  # as R writes it
+    named = max(place for place, cell in enumerate(header, 1) if cell)
+    return cells[: max(named, _filled_width(body, named))]
 
 
-def _filled_width(body: list[Record], least: int) -> int:
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells; of equally common ones, the last."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def _filled_width(body: list[Row], least: int) -> int:
     """The usual width without trailing separators. Within `least`, empty cells are just missing."""
-    width = usual_width(body)
-    while width > least and not any(any(record.cells[width - 1 :]) for record in body):
+    width = _usual_width(body)
+    while width > least and not any(any(row[width - 1 :]) for row in body):
         width -= 1
     return width
-
-
-def _header_cells(header: Record, body: list[Record]) -> list[str]:
-    """A name, maybe empty, for each column."""
-    cells = [header.cells[0].removeprefix("# "), *header.cells[1:]]  # as NumPy's savetxt writes it
-    if len(cells) + 1 == usual_width(body) and any(record.cells[-1] for record in body):
-        row_names = {record.cells[0] for record in body}
-        return ["", *cells] if len(row_names) == len(body) else cells  # as R writes it
-    named = max(place for place, cell in enumerate(header.cells, 1) if cell)
-    return cells[: max(named, _filled_width(body, named))]

@@ -7,12 +7,17 @@ import pandas as pd
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.cells import Table, open_table
-from mbbcli.data.tables.columns import Column, as_categories, as_numbers
-from mbbcli.data.tables.labels import REMEDY, check_class_count, encode_labels
+from mbbcli.data.tables.columns import Column, as_categories, as_features, as_numbers
+from mbbcli.data.tables.labels import (
+    REMEDY,
+    check_class_count,
+    class_summary,
+    encode_labels,
+    labelled_rows,
+)
 from mbbcli.data.tables.names import find_name, loose
-from mbbcli.data.tables.notices import announce, class_summary, frame_of_columns, labelled_rows
 from mbbcli.data.tables.reading import Reading, Schema
+from mbbcli.data.tables.table import Table, open_table
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed, quoted
 
@@ -26,7 +31,7 @@ def read_features(spec: str, reading: Reading, schema: Schema) -> pd.DataFrame:
     table = open_table(spec, reading, schema)
     places = _places(table, schema, schema.features)
     features = _features(table, table.cells({places[name] for name in schema.text}), places, schema)
-    announce(table, features)
+    table.announce(features)
     return features
 
 
@@ -50,7 +55,7 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
         raise MbbError(f"{subject} is empty. For rows without labels, use `mbb predict`.")
 
     rows = Dataset(_features(table, cells, places, schema), labels, classes)
-    announce(table, rows.features, class_summary(label, rows))
+    table.announce(rows.features, class_summary(label, rows))
     if new := classes[len(known) :]:
         count = counted((labels >= len(known)).sum(), "row")
         log.warning(f"Counted as errors: {count} with a label unseen in training, {listed(new)}.")
@@ -67,12 +72,12 @@ def _features(
             return as_categories(cells[places[name]], decimal, name in schema.verbatim)
         return as_numbers(cells[places[name]], decimal, table.name, STRAY_WORD)
 
-    return frame_of_columns({name: typed(name) for name in schema.features})
+    return as_features({name: typed(name) for name in schema.features})
 
 
 def _places(table: Table, schema: Schema, needed: Sequence[str]) -> dict[str, str]:
     """The file's name for each of the model's columns."""
-    if not schema.header or table.layout.header is None:
+    if not schema.header or not table.layout.header:
         return _by_position(table, schema, needed)
     exact, trained = set(table.columns), set(schema.columns)
     others = {loose(name): name for name in table.columns if name not in trained}

@@ -10,20 +10,28 @@ import pandas as pd
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.encoding import text_columns
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.cells import Table, open_table
 from mbbcli.data.tables.columns import (
     Column,
     as_categories,
+    as_features,
     as_numbers,
     holds_dates,
     holds_numbers,
     is_text,
+    why_an_id,
+    why_useless,
 )
-from mbbcli.data.tables.labels import NO_LABEL, check_class_count, check_classes, encode_labels
+from mbbcli.data.tables.labels import (
+    NO_LABEL,
+    check_class_count,
+    check_classes,
+    class_summary,
+    encode_labels,
+    labelled_rows,
+)
 from mbbcli.data.tables.names import find_name
-from mbbcli.data.tables.notices import announce, class_summary, frame_of_columns, labelled_rows
 from mbbcli.data.tables.reading import Reading, Schema
-from mbbcli.data.tables.roles import why_an_id, why_useless
+from mbbcli.data.tables.table import Table, open_table
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
 
@@ -45,7 +53,7 @@ class Choices:
 def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     table = open_table(spec, reading)
     choices, decimal = _choices(table, reading), table.layout.decimal
-    cells = table.cells(as_text={choices.label, *choices.text})
+    cells = table.cells({choices.label, *choices.text})
 
     subject = f"The label column {quoted(choices.label)} of {table.name}"
     verbatim = choices.label in choices.text
@@ -55,7 +63,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     cells, labels = labelled_rows(cells, labels)
 
     rows = Dataset(_features(table, cells, choices), labels, classes)
-    announce(table, rows.features, class_summary(choices.label, rows))
+    table.announce(rows.features, class_summary(choices.label, rows))
     text = tuple(text_columns(rows.features))
     if text:
         log.info(f"Read as categories: {listed(text)}.")
@@ -65,7 +73,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         label=choices.label,
         text=text,
         verbatim=tuple(sorted(choices.text)),
-        header=table.layout.header is not None,
+        header=bool(table.layout.header),
         sep=table.layout.sep,
         decimal=decimal,
     )
@@ -91,7 +99,7 @@ def _choices(table: Table, reading: Reading) -> Choices:
 
 def _features(table: Table, cells: pd.DataFrame, choices: Choices) -> pd.DataFrame:
     names = [name for name in table.columns if name != choices.label and name not in choices.drop]
-    typed_names = dict(zip(table.columns, table.layout.header or (), strict=False))
+    typed_names = dict(zip(table.columns, table.layout.header, strict=False))
     features: dict[str, Column] = {}
     left_out = defaultdict(list)
     for name in names:
@@ -113,7 +121,7 @@ def _features(table: Table, cells: pd.DataFrame, choices: Choices) -> pd.DataFra
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
     if not features:
         raise MbbError(f"{table.name} has no feature left. Check --label, --drop and --keep.")
-    return frame_of_columns(features)
+    return as_features(features)
 
 
 def _typed(table: Table, cells: Column, verbatim: bool) -> Column:

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[str, str]:
-    """The chosen sheet's name and text. Lines keep the numbers of the sheet's rows."""
+
+def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[bytes, str]:
+    """The chosen sheet's text and name. Lines keep the numbers of the sheet's rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -41,7 +43,7 @@ def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[str, str]:
     csv.writer(text, lineterminator="\n").writerows(
         map(_as_shown, row) for row in sheet.to_python()
     )
-    return sheet.name, text.getvalue().replace("\r", "")
+    return text.getvalue().replace("\r", "").encode(), sheet.name
 
 
 def _check_unpacked_size(raw: bytes, name: str) -> None:
