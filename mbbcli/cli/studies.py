@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.sources import Reading
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.arms import METHOD_NAMES, checked_value, refuse_unused
-from mbbcli.experiments.cluster import Cluster
+from mbbcli.experiments.cluster import on_cluster
 from mbbcli.experiments.plan import (
     DEFAULT_SPLITS,
     MAX_TRIALS,
@@ -30,7 +31,7 @@ from mbbcli.experiments.store import Store
 from mbbcli.experiments.study import Study
 from mbbcli.experiments.summaries import Comparison, comparisons
 from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.workers import Processes, cores
+from mbbcli.experiments.workers import cores, on_processes
 from mbbcli.messages import counted
 from mbbcli.report.studies import study_grids, work_grid
 from mbbcli.report.study_data import failures, study_csv, study_json
@@ -181,20 +182,15 @@ def _carry_out(study: Study, jobs: int | None, scheduler: str | None, plan: Path
         log.info(
             f"{counted(to_do, 'trial')} to do; {study.store.folder} has {study.size - to_do:,}."
         )
-    with study.recorded(plan):
-        if to_do:
-            workers = Cluster(scheduler) if scheduler else Processes(jobs or cores())
-            progress = click.progressbar(
-                study.run(workers),
-                length=to_do,
-                label="Trials",
-                show_pos=True,
-                file=sys.stderr,
-                hidden=not sys.stderr.isatty(),
-            )
-            with closing(workers), progress:
-                for _ in progress:
-                    pass
+    local = partial(on_processes, jobs or cores())
+    outcomes = study.run(partial(on_cluster, scheduler) if scheduler else local)
+    hidden = not (to_do and sys.stderr.isatty())
+    progress = click.progressbar(
+        outcomes, to_do, "Trials", show_pos=True, file=sys.stderr, hidden=hidden
+    )
+    with study.recorded(plan), closing(outcomes), progress:
+        for _ in progress:
+            pass
 
 
 def _present(rows: Sequence[Row], output_format: str) -> None:

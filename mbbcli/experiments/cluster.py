@@ -1,78 +1,88 @@
-"""Workers on a Dask cluster. They get their data with their jobs, and write no file."""
+"""Tasks on a Dask cluster. Its workers get their data with their tasks, and write no file."""
 
+import io
 import logging
-from collections.abc import Hashable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
-from time import sleep
+import pickle
+from collections.abc import Generator
+from functools import partial
 from typing import Any
 
+import pandas as pd
+
+from mbbcli.data.sources import Source
 from mbbcli.errors import MbbError
-from mbbcli.experiments.records import Outcome
-from mbbcli.experiments.trial import Job
-from mbbcli.experiments.workers import Reply
+from mbbcli.experiments.records import Outcome, Trial
+from mbbcli.experiments.trial import Report, Task
 
 CONNECT_SECONDS = 10
-POLL_SECONDS = 0.5  # how soon a worker that joins gets work
 
 log = logging.getLogger(__name__)
 
 
-class Cluster:
-    """A seat for each thread of each worker. Dask moves the job of a worker that dies."""
+def on_cluster(address: str, tasks: list[Task]) -> Generator[Report]:
+    try:
+        import distributed
+    except ImportError:
+        raise MbbError("--scheduler needs Dask: pip install distributed") from None
+    dask: Any = distributed
+    # The client logs a lost scheduler with tracebacks, where one line will do.
+    logging.getLogger("distributed.client").disabled = True
+    try:
+        dask.comm.resolve_address(address)  # a Client given a malformed one hangs at exit
+        with dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            yield from _reports(client, dask.Queue(client=client), tasks)
+    except MbbError:
+        raise
+    except Exception as error:  # Dask has no one class for a lost connection
+        raise MbbError(
+            f"Cannot reach the Dask scheduler at {address} ({error}). Check the address and that "
+            "the scheduler runs."
+        ) from None
 
-    def __init__(self, address: str) -> None:
+
+def _reports(client: Any, queue: Any, tasks: list[Task]) -> Generator[Report]:
+    """A worker that Dask cannot hand a task to dies, so it gets bytes, and loads them itself."""
+
+    def load_and_run(work: bytes, source: bytes, queue: Any) -> None:  # local, so sent by value
+        pickle.loads(work)(pickle.loads(source), queue)
+
+    sources = {task.source for task in tasks}
+    sent = {source: client.submit(bytes, _portable(source), pure=False) for source in sources}
+    submit = partial(client.get_executor(pure=False).submit, load_and_run)
+    futures = [submit(_portable(partial(_run, t.trials)), sent[t.source], queue) for t in tasks]
+    had_workers = True
+    while not all(future.done() for future in futures) or queue.qsize():
         try:
-            import distributed
-        except ImportError:
-            raise MbbError("--scheduler needs Dask: pip install distributed") from None
-        dask: Any = distributed
-        self._address = address
-        self._running: dict[Future[Reply], Hashable] = {}
-        # The client logs a lost scheduler with tracebacks; `_reachable` reports it in a line.
-        logging.getLogger("distributed.client").disabled = True
-        with self._reachable():
-            dask.comm.resolve_address(address)  # a Client given a malformed one hangs at exit
-            self._client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        if not self.seats():
-            log.info("The scheduler at %s has no workers yet. Waiting for one.", address)
-
-    def seats(self) -> list[tuple[str, int]]:
-        with self._reachable():
-            threads = self._client.nthreads()
-        return [(worker, thread) for worker in threads for thread in range(threads[worker])]
-
-    def send(self, job: Job) -> None:
-        worker, _ = job.seat
-        with self._reachable():
-            executor = self._client.get_executor(
-                workers=[worker], allow_other_workers=True, pure=False
-            )
-            self._running[executor.submit(job.run)] = job.seat
-
-    def replies(self) -> dict[Hashable, Reply]:
-        if not self._running:
-            sleep(POLL_SECONDS)
-        done, _ = wait(self._running, POLL_SECONDS, FIRST_COMPLETED)
-        return {self._running.pop(future): _reply(future) for future in done}
-
-    def close(self) -> None:
-        self._client.close()
-
-    @contextmanager
-    def _reachable(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # Dask has no one class for a lost connection
+            key, outcome = queue.get(timeout=1)
+            yield key, outcome and Outcome.model_validate_json(outcome)
+        except TimeoutError:
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                log.warning("The scheduler has no workers. Waiting for one; Ctrl-C stops.")
+            had_workers = has_workers
+    for fault in (future.exception() for future in futures):
+        if fault and type(fault).__name__ != "KilledWorker":
             raise MbbError(
-                f"Cannot reach the Dask scheduler at {self._address} ({error}). Check the address "
-                "and that the scheduler runs."
-            ) from None
+                f"A worker cannot load its task ({type(fault).__name__}: {fault}). Install the "
+                "same versions of mbb and its libraries everywhere."
+            )
 
 
-def _reply(future: Future[Reply]) -> Reply:
-    if future.cancelled():
-        return None
-    if error := future.exception():
-        return Outcome(failure=f"{type(error).__name__}: {error}")
-    return future.result()
+def _run(trials: list[Trial], source: Source, queue: Any) -> None:
+    for key, outcome in Task(source, trials).reports():
+        queue.put((key, outcome and outcome.model_dump_json()))
+
+
+class _WithoutArrow(pickle.Pickler):
+    """pandas keeps text in pyarrow's arrays if it finds pyarrow, which a worker may lack."""
+
+    def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, pd.arrays.ArrowStringArray):
+            return pd.array, (part.to_numpy(object), str(part.dtype))
+        return NotImplemented
+
+
+def _portable(content: object) -> bytes:
+    stream = io.BytesIO()
+    _WithoutArrow(stream).dump(content)
+    return stream.getvalue()

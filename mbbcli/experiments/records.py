@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from mbbcli.data.dataset import digest
 
 
-class Record(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Arm(Record):
+class Arm(Stored):
     """A method with one choice of its settings: a column of the error table."""
 
     method: str
@@ -29,7 +29,7 @@ class Arm(Record):
         return json.dumps([self.method, self.beta, self.settings], sort_keys=True)
 
 
-class Facts(Record):
+class Facts(Stored):
     """What a report needs to know of a data set."""
 
     name: str
@@ -44,7 +44,7 @@ class Facts(Record):
     in_paper: str | None = None  # its catalog name, if the paper's figures apply
 
 
-class Outcome(Record):
+class Outcome(Stored):
     """The test error of one trial, or the cause of its failure."""
 
     error: float | None = Field(default=None, ge=0, le=1)
@@ -69,7 +69,7 @@ class Trial:
         return digest(*(part.encode() for part in parts))
 
 
-class Design(Record):
+class Design(Stored):
     """An experiment's trials: every arm on every split of every data set."""
 
     name: str

@@ -1,72 +1,50 @@
-"""Hands trials to workers, split by split, and yields each outcome as it comes."""
+"""Runs trials as one task a split, and tries again after a worker's death."""
 
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing
 
 from mbbcli.data.sources import Source
+from mbbcli.errors import MbbError
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.trial import Job
-from mbbcli.experiments.workers import Death, Reply, Workers
+from mbbcli.experiments.tidy import grouped
+from mbbcli.experiments.trial import Report, Task
 
+# Runs the tasks and yields their reports. It ends early if workers die.
+Workers = Callable[[list[Task]], Generator[Report]]
 
-@dataclass
-class Batch:
-    """The trials left on one split. The first is under way."""
-
-    source: Source
-    trials: deque[Trial] = field(default_factory=deque)
-    retried: Trial | None = None
-
-    def settle(self, reply: Reply) -> list[tuple[Trial, Outcome]]:
-        """The trial that `reply` finishes, if any. A trial outlives one death of its worker."""
-        if isinstance(reply, Death):
-            twice, self.retried = self.retried is self.trials[0], self.trials[0]
-            failure = f"{reply.cause}, twice. If memory ran out, use fewer --jobs."
-            reply = Outcome(failure=failure) if twice else None
-        return [(self.trials.popleft(), reply)] if reply else []
+DIED = Outcome(failure="Its worker died, and again when it ran alone. Memory may have run out.")
 
 
 def run_trials(
     trials: Iterable[Trial], sources: Mapping[str, Source], workers: Workers
-) -> Iterator[tuple[Trial, Outcome]]:
+) -> Generator[tuple[Trial, Outcome]]:
     """Run `trials`, whose data are in `sources` under their fingerprints."""
-    waiting = _batches(trials, sources)
-    busy: dict[Hashable, Batch] = {}
-    replies: dict[Hashable, Reply] = {}
-    while waiting or busy:
-        finished = [pair for seat, reply in replies.items() for pair in busy[seat].settle(reply)]
-        try:
-            _keep_busy(workers, replies, busy, waiting)
-        finally:
-            yield from finished  # only now, so that no worker waits for the disk
-        replies = workers.replies() if waiting or busy else {}
+    left = {trial.key: trial for trial in trials}
+
+    def attempt(keys: set[str]) -> Generator[tuple[Trial, Outcome], None, set[str]]:
+        """Yield the outcomes that come, and return the trials that began but did not end."""
+        begun = set()
+        with closing(workers(_tasks([left[key] for key in left if key in keys], sources))) as sent:
+            for key, outcome in sent:
+                begun.add(key)
+                if outcome and key in keys:  # Dask repeats the task of a worker that it loses
+                    keys.remove(key)
+                    yield left.pop(key), outcome
+                if not keys:
+                    break
+        if not begun:
+            raise MbbError("The workers died before they began a trial. Try fewer --jobs.")
+        return begun & keys
+
+    while left:
+        # A death takes the whole pool down, so only running alone shows which trial caused it.
+        for key in (yield from attempt(set(left))):
+            if (yield from attempt({key})):
+                yield left.pop(key), DIED
 
 
-def _keep_busy(
-    workers: Workers,
-    replies: Mapping[Hashable, Reply],
-    busy: dict[Hashable, Batch],
-    waiting: deque[Batch],
-) -> None:
-    seats = workers.seats()
-    for seat, reply in replies.items():
-        batch = busy[seat]
-        if batch.trials and seat in seats and isinstance(reply, Outcome):
-            workers.send(Job(seat, batch.trials[0], source=None))
-        elif busy.pop(seat).trials:
-            waiting.appendleft(batch)
-    for seat in seats:
-        if waiting and seat not in busy:
-            batch = busy[seat] = waiting.popleft()
-            workers.send(Job(seat, batch.trials[0], batch.source))
-
-
-def _batches(trials: Iterable[Trial], sources: Mapping[str, Source]) -> deque[Batch]:
+def _tasks(trials: list[Trial], sources: Mapping[str, Source]) -> list[Task]:
     """The largest splits first, so that the workers end together."""
-    batches: dict[tuple[str, int], Batch] = {}
-    for trial in sorted(trials, key=lambda trial: -trial.facts.train):
-        fingerprint = trial.facts.fingerprint
-        batch = batches.setdefault((fingerprint, trial.seed), Batch(sources[fingerprint]))
-        batch.trials.append(trial)
-    return deque(batches.values())
+    trials.sort(key=lambda trial: -trial.facts.train)
+    splits = grouped(trials, lambda trial: (trial.facts.fingerprint, trial.seed))
+    return [Task(sources[fingerprint], own) for (fingerprint, _), own in splits.items()]

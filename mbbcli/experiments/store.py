@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import digest
 from mbbcli.errors import MbbError
-from mbbcli.experiments.records import Design, Outcome, Record, Row, Trial
+from mbbcli.experiments.records import Design, Outcome, Row, Stored, Trial
 from mbbcli.experiments.tidy import tidy_rows
 from mbbcli.files import written_whole
 
@@ -18,7 +18,7 @@ FORMAT = 1
 HASHED_NAME = "[0-9a-f]" * 32 + ".json"
 
 
-class Marker(Record):
+class Marker(Stored):
     mbb_store: int
 
 
@@ -53,7 +53,7 @@ class Store:
         return os.path.relpath(file, folder) if file.drive == folder.drive else str(file)
 
     def register(self, designs: Iterable[Design], plan: Path | None) -> None:
-        """Record experiments. A plan's take the place of their older forms; others add up."""
+        """Stored experiments. A plan's take the place of their older forms; others add up."""
         if not self._marker.exists():
             _write(self._marker, Marker(mbb_store=FORMAT).model_dump_json())
         for design in designs:

@@ -1,7 +1,7 @@
 """Experiments with their data open: the one path that `compare` and `run` take."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from time import time_ns
 from typing import Any
@@ -12,10 +12,9 @@ from mbbcli.data.sources import Source, open_source
 from mbbcli.errors import MbbError
 from mbbcli.experiments.plan import Data, Experiment
 from mbbcli.experiments.records import Design, Facts, Outcome, Row, Trial
-from mbbcli.experiments.runner import run_trials
+from mbbcli.experiments.runner import Workers, run_trials
 from mbbcli.experiments.store import Store
 from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.workers import Workers
 
 
 class Study:
@@ -72,13 +71,14 @@ class Study:
             raise
         self.store.export()
 
-    def run(self, workers: Workers) -> Iterator[Outcome]:
+    def run(self, workers: Workers) -> Generator[Outcome]:
         """Run what is missing, and yield each outcome once it is stored."""
-        for trial, outcome in run_trials(self.missing(), self._sources, workers):
-            if self.store:
-                self.store.save(trial, outcome)
-            self._outcomes[trial.key] = outcome
-            yield outcome
+        with closing(run_trials(self.missing(), self._sources, workers)) as finished:
+            for trial, outcome in finished:
+                if self.store:
+                    self.store.save(trial, outcome)
+                self._outcomes[trial.key] = outcome
+                yield outcome
 
     def rows(self) -> list[Row]:
         return [Row(name, trial, self._outcomes[trial.key]) for name, trial in self._trials]

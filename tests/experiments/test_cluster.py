@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,25 +15,35 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 @pytest.fixture
-def scheduler(start, until, monkeypatch, tmp_path):
-    """Its address. The workers are in another folder, where the test's paths mean nothing."""
-    Path("elsewhere").mkdir()
-    with monkeypatch.context() as patch:
-        patch.chdir("elsewhere")
-        file = tmp_path / "scheduler.json"
-        start("distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
-        until(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        for _ in range(2):
+def scheduler(start, until, tmp_path):
+    """Its address."""
+    file = tmp_path / "scheduler.json"
+    start("distributed.cli.dask_scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
+    until(lambda: file.exists() and file.read_text().endswith("}"))
+    return json.loads(file.read_text())["address"]
+
+
+@pytest.fixture
+def worker(scheduler, start, monkeypatch):
+    """Start one in another folder, where the test's paths mean nothing, without some packages."""
+
+    def join(*lacking):
+        folder = Path(tempfile.mkdtemp(dir="."))
+        for package in lacking:
+            (folder / f"{package}.py").write_text(f"raise ModuleNotFoundError('no {package}')")
+        with monkeypatch.context() as patch:
+            patch.chdir(folder)
             alone = ("--nthreads", 1, "--no-nanny", "--local-directory", ".")
-            start("distributed.cli.dask_worker", address, *LOOPBACK, *alone)
-    return address
+            return start("distributed.cli.dask_worker", scheduler, *LOOPBACK, *alone)
+
+    return join
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_errors(
-    scheduler, start, until, fits, errors, table
+    scheduler, worker, start, until, fits, errors, table
 ):
-    table("t.csv", rows=200)
+    worker("pyarrow"), worker("pyarrow")
+    table("t.csv", rows=200).assign(a=["x", "y", "y", "z"] * 50).to_csv("t.csv", index=False)
     command = ("compare", "t.csv", "gmm300", "--splits", 4, "--method", "toy_estimators:Gated")
     command += ("--method", "mbb", "--method", "mlp-mbb")
     run = start("mbbcli", *command, "--scheduler", scheduler, "--out", "out")
@@ -40,8 +51,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_errors(
     os.kill(fits()[-1], signal.SIGKILL)
     Path("gate").touch()
     _, err = run.communicate(timeout=120)
-    assert (run.returncode, len(fits())) == (0, 8 + 1), err
+    assert run.returncode == 0, err
     assert errors("report", "out") == errors(*command)
+
+
+def test_a_run_says_when_the_last_worker_is_gone_and_when_one_cannot_load_its_task(
+    scheduler, worker, start, until, fits
+):
+    only = worker()
+    run = start(
+        "mbbcli", "compare", "gmm300", "--method", "toy_estimators:Gated", "--scheduler", scheduler
+    )
+    until(lambda: len(fits()) == 3)
+    only.kill()
+    assert "no workers" in run.stderr.readline()
+    worker("mbbcli")
+    _, err = run.communicate(timeout=120)
+    assert run.returncode == 1
+    assert "cannot load its task (ModuleNotFoundError: no mbbcli)" in err
 
 
 def test_a_scheduler_that_is_not_there_is_named(mbb, monkeypatch):

@@ -193,3 +193,9 @@ def test_tab_completes_data_sets_files_and_methods(mbb, monkeypatch, words, offe
     monkeypatch.setenv("COMP_WORDS", words)
     monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
     assert {line.removeprefix("plain,") for line in mbb().stdout.split()} == offered
+
+
+def test_an_estimator_may_start_processes_and_they_end_with_the_run(start):
+    run = start("mbbcli", "compare", "gmm300", *methods("toy_estimators:Parent"), "--splits", 1)
+    _, err = run.communicate(timeout=120)  # the pipes close only when every process has ended
+    assert (run.returncode, err) == (0, "")

@@ -50,11 +50,12 @@ def test_ctrl_c_ends_quietly_and_exports_finished_trials(stalled):
     assert len(pd.read_csv("out/results.csv")) == kept() > 0
 
 
-def test_a_dead_worker_costs_only_its_trial(stalled, fits, errors):
+def test_a_dead_worker_costs_only_the_trials_under_way(stalled, fits, errors):
     os.kill(fits()[-1], signal.SIGKILL)
     Path("gate").touch()
     out, err = stalled.communicate(timeout=120)
-    assert (stalled.returncode, len(fits())) == (0, 8 + 1), err
+    assert stalled.returncode == 0, err
+    assert 8 < len(fits()) <= 8 + 2
     assert [one["errors"] for one in json.loads(out)["results"]] == list(errors(*GATED).values())
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,14 @@ class Vandal(Guess):
         print("chatter", flush=True)
         super().fit(x, y.copy())
         x[:], y[:] = 0, 0
+
+
+class Parent(Guess):
+    """Leaves a process of its own running."""
+
+    def fit(self, x, y):
+        Parent.pool = ProcessPoolExecutor(1)
+        super().fit(x, Parent.pool.submit(np.sort, y).result())
 
 
 class Probabilities(Guess):
