@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 from mbbcli.data.catalog import names_starting
 
 
-class Data(click.ParamType):
+class Data(click.types.StringParamType):
     """A catalog name, a file, or - for standard input. The command gets it as typed."""
 
     name = "data"

@@ -1,5 +1,6 @@
 """The data sets known by name, from datasets/catalog.toml. Light, so that listing them is quick."""
 
+import builtins
 import hashlib
 import tomllib
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ class PinnedFile:
     def shipped(self) -> bool:
         return (SHIPPED / self.name).exists()
 
-    def matches(self, content: bytes) -> bool:
+    def matches(self, content: builtins.bytes) -> bool:
         return hashlib.sha256(content).hexdigest() == self.sha256
 
 
