@@ -1,0 +1,41 @@
+"""What it costs to miss a row of each class."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from mbbcli.data.dataset import Dataset
+from mbbcli.engine.arrays import Floats
+from mbbcli.errors import WrongCallError
+from mbbcli.messages import quoted, suggestion
+
+Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Costs(BaseModel):
+    """A miss costs 1, times its label's entry in `of`; with `balance`, times n / (K n_k) too."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    balance: bool = False
+    of: dict[str, Cost] = {}
+
+    def __bool__(self) -> bool:
+        return self.balance or bool(self.of)
+
+    def weights(self, rows: Dataset) -> Floats | None:
+        """(classes,): the cost of missing one of `rows`, by its class. None if none was given."""
+        if not self:
+            return None
+        for label in self.of:
+            if label not in rows.classes:
+                raise WrongCallError(
+                    f"A cost is given for {quoted(label)}, but no class has that label. "
+                    f"{suggestion(label, rows.classes)}"
+                )
+        weights: Floats = np.array([self.of.get(label, 1.0) for label in rows.classes])
+        if self.balance:
+            counts = rows.class_counts()
+            weights *= len(rows) / (np.count_nonzero(counts) * counts.clip(1))
+        return weights
