@@ -122,7 +122,7 @@ class Classifier:
             saved.settings,
             saved.seed,
             saved.temperature,
-            saved.table,
+            saved.table.model_copy(update={"categories": saved.categories}),
             _history_of(saved.history) if saved.history else None,
             saved.origin,
         )

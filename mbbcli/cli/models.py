@@ -17,7 +17,7 @@ from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
 from mbbcli.data.model_file import check_replaceable
 from mbbcli.data.sources import Reading, Source, is_table, open_source
-from mbbcli.data.tables.matching import read_features, read_test_table
+from mbbcli.data.tables.matching import read_new_rows, read_test_table
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import counted, listed, quoted
@@ -115,7 +115,7 @@ def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_f
     """
     classifier = Classifier.load(model_file)
     if is_table(data):
-        features = read_features(data, reading, classifier.schema)
+        features = read_new_rows(data, reading, classifier.schema).features
     else:
         features = _fitting(open_source(data, reading), classifier).whole(classifier.seed).features
     _report_new_categories(classifier, features)

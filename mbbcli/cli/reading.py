@@ -24,11 +24,20 @@ COLUMN_FLAGS: list[Decorator] = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out."),
     click.option("--keep", metavar="COLUMN", multiple=True, help="Use a column taken for an id."),
     click.option("--text", metavar="COLUMN", multiple=True, help="Read a column as categories."),
+    click.option("--group", metavar="COLUMN", help="Hold out the rows of one subject together."),
+    click.option("--time", metavar="COLUMN", help="Train on earlier rows, and test on later ones."),
+    click.option("--day-first", is_flag=True, help="Read the --time 01/02/2024 as 1 February."),
+    click.option("--month-first", is_flag=True, help="Read the --time 01/02/2024 as January 2."),
+    click.option("--independent", is_flag=True, help="Look for no groups, copies or series."),
     click.option("--drop-duplicates", is_flag=True, help="Keep one of each set of equal rows."),
 ]
 
 # Goes beside `reading_options`, on the commands that test.
 test_option = click.option("--test", metavar="FILE", help="Test on this table, train on all DATA.")
+# Goes beside either set of flags, on the commands that name rows.
+id_option = click.option(
+    "--id", metavar="COLUMN", multiple=True, help="Show this column beside each row, as typed."
+)
 
 
 def reading_options(command: Command) -> Command:

@@ -1,8 +1,8 @@
 """Rows with their labels, and how to tell rows apart."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ class Dataset:
     classes: tuple[str, ...]
     groups: Ints | None = None  # rows of one subject share a number
     times: Floats | None = None
+    row_numbers: Ints | None = None  # among the file's data rows, from 1
+    ids: pd.DataFrame | None = None  # the columns that --id names, as typed
 
     @classmethod
     def of_array(cls, x: Floats, labels: Ints, classes: tuple[str, ...]) -> Self:
@@ -29,19 +31,25 @@ class Dataset:
         return len(self.labels)
 
     def take(self, rows: Ints) -> Self:
-        features = self.features.take(rows).reset_index(drop=True)
-        groups = None if self.groups is None else self.groups[rows]
-        times = None if self.times is None else self.times[rows]
-        return type(self)(features, self.labels[rows], self.classes, groups, times)
+        def taken(part: Any) -> Any:
+            if isinstance(part, pd.DataFrame):
+                return part.take(rows).reset_index(drop=True)
+            return part[rows] if isinstance(part, np.ndarray) else part
+
+        return type(self)(*(taken(getattr(self, field.name)) for field in fields(self)))
 
     def class_counts(self) -> Ints:
         return np.bincount(self.labels, minlength=len(self.classes))
 
     def fingerprint(self) -> str:
-        """A hash of the names, cells and labels, in their order."""
+        """A hash of the names, cells and labels in their order, and of any groups and times."""
         names = repr((list(self.features.columns), self.classes)).encode()
         labels = self.labels.astype("<i8").tobytes()
-        return digest(names, row_hashes(self.features).tobytes(), labels)
+        ties = {b"groups": self.groups, b"times": self.times}
+        given = (
+            name + tie.astype("<f8").tobytes() for name, tie in ties.items() if tie is not None
+        )
+        return digest(names, row_hashes(self.features).tobytes(), labels, *given)
 
 
 def frame_of(features: pd.DataFrame | Floats) -> pd.DataFrame:

@@ -16,3 +16,9 @@ FEWER_ROWS = "Use a sample of its rows."
 def check_limit(kind: str, count: int, subject: str, remedy: str) -> None:
     if count > LIMITS[kind]:
         raise MbbError(f"{subject} has more than the limit of {LIMITS[kind]:,} {kind}. {remedy}")
+
+
+def check_size(rows: int, columns: int, subject: str) -> None:
+    check_limit("columns", columns, subject, "Use fewer features.")
+    check_limit("rows", rows, subject, FEWER_ROWS)
+    check_limit("cells", rows * columns, subject, FEWER_ROWS)

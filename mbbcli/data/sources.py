@@ -17,7 +17,7 @@ from mbbcli.data.tables.labels import encode_labels
 from mbbcli.data.tables.matching import read_test_table
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.training import read_training_table
-from mbbcli.errors import MbbError
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import counted, suggestion
 
 __all__ = ["Reading", "Source", "is_table", "open_source"]
@@ -85,7 +85,7 @@ def open_source(spec: str, reading: Reading = DEFAULT_READING) -> Source:
         name = "stdin" if spec == "-" else Path(spec.removesuffix(".gz")).stem
         source = Source(name, rows, schema)
     else:
-        _report_idle_flags(spec, reading)
+        _check_flags(spec, reading)
         source = _described_source(spec)
     if reading.drop_duplicates and isinstance(source.content, Dataset):
         rows = without_duplicates(source.content)
@@ -98,7 +98,8 @@ def _described_source(spec: str) -> Source:
     entry = find(spec)
     if entry and entry.files:
         features, labels = load(entry)
-        rows = Dataset(features, *encode_labels(labels, verbatim=True))
+        numbers = np.arange(len(labels)) + 1
+        rows = Dataset(features, *encode_labels(labels, verbatim=True), row_numbers=numbers)
         return Source(entry.name, rows, _schema_of(rows), entry)
     if entry:
         name, mixture, description = entry.name, mixture_of(entry), repr(entry.mixture).encode()
@@ -120,8 +121,12 @@ def _with_test(source: Source, spec: str, reading: Reading) -> Source:
     return replace(source, test=test)
 
 
-def _report_idle_flags(spec: str, reading: Reading) -> None:
-    given = reading.model_dump(exclude_defaults=True, exclude={"drop_duplicates", "test"})
+def _check_flags(spec: str, reading: Reading) -> None:
+    """Flags that a catalog set or a mixture has no use for."""
+    apply = {"drop_duplicates", "test", "independent"}
+    given = [n.replace("_", "-") for n in reading.model_dump(exclude_defaults=True, exclude=apply)]
+    if needs_file := [flag for flag in given if flag in ("group", "time", "id")]:
+        raise WrongCallError(f"--{needs_file[0]} needs a table file, and {spec} is not one.")
     if given and not reading.test:
         log.warning(f"Ignoring --{', --'.join(given)} for {spec}, which is not a table file.")
 

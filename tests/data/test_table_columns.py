@@ -135,7 +135,7 @@ def test_missing_cells_are_counted(read, caplog):
 
 
 @pytest.mark.parametrize("row", [0, 41])
-@pytest.mark.parametrize("word", ["oops", "inf", "-Infinity", "1e999", "#DIV/0!", "<0.1", "True"])
+@pytest.mark.parametrize("word", ["oops", "inf", "-Infinity", "1e999", "<0.1", "True"])
 @pytest.mark.parametrize("values", [X, cycle(0, 1)], ids=["measured", "binary"])
 def test_a_stray_word_is_an_error_with_its_place(read, values, word, row):
     cells = list(values)
@@ -172,3 +172,44 @@ def test_flags_that_change_the_rows_change_the_fingerprint(tmp_path):
 def test_a_tick_box_is_a_feature(read):
     features = read({"member": cycle("x", "x", "")}).features
     assert len(np.unique(Encoder.fit(features).transform(features)[:, -1])) == 2
+
+
+@pytest.mark.parametrize("row", [0, 41])
+@pytest.mark.parametrize("gap", ["#DIV/0!", "#VALUE!", "#WERT!", ".", " . "])
+def test_error_values_and_a_lone_point_are_gaps_among_numbers(read, gap, row):
+    cells = [gap if place == row else x for place, x in enumerate(X)]
+    expected = np.where(np.arange(ROWS) == row, np.nan, X)
+    np.testing.assert_array_equal(read({"n": cells}).features["n"], expected)
+
+
+def test_an_error_value_is_no_class(read):
+    assert read(y=cycle("a", "b", "#REF!")).classes == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("values", "gaps"),
+    [(("EU", "NA", "AS"), 0), (("APAC", "NA", ""), 20), (("red", "NA", "blue"), 20)],
+)
+def test_na_among_abbreviations_is_one_of_them(read, values, gaps):
+    assert read({"t": cycle(*values)}).features["t"].isna().sum() == gaps
+
+
+def test_a_rare_word_that_recurs_among_few_numbers_is_a_level(read, caplog):
+    cells = [*cycle(9, 10, 11, 12)[:-2], "other", "other"]
+    assert set(read({"n": cells}).features["n"]) == {"9", "1E+1", "11", "12", "other"}
+    assert "'other' recurs" in caplog.text
+    with pytest.raises(MbbError, match="row 60, column 'n': 'other'"):
+        read({"n": [*X[:-2], "other", "other"]})
+
+
+def test_clock_times_are_seconds_unless_they_may_be_minutes(read):
+    assert set(read({"t": cycle("8:30", "0:01", "1:00 pm")}).features["t"]) == {30600, 60, 46800}
+    with pytest.raises(MbbError, match="'58:12' may start with hours or minutes"):
+        read({"t": cycle("1:02:03", "58:12")})
+
+
+@pytest.mark.parametrize("dates", [("2024-01-15", "2024-02-15"), ("5 Jan 2024", "1/2/24 10:00")])
+def test_dates_are_no_classes(read, dates):
+    with pytest.raises(MbbError, match=r"'y'.*holds dates.*--label"):
+        read(y=cycle(*dates))
+    assert set(read(y=cycle(*dates), text=["y"]).classes) == set(dates)

@@ -83,6 +83,8 @@ FORMS = {
     "separator line": "sep=;\n" + saved(sep=";"),
     "footnote": saved() + "\nSource: the shelter\n",
     "totals": saved() + f"{TABLE['mass'].sum()},{TABLE['count'].sum()},,Total\n",
+    "spelled totals": spelled("{:,}".format) + f'"{TABLE["mass"].sum():,}",,Total,Total\n',
+    "units": with_line("g,pieces,,", 1),
     "trailing separators": saved().replace("\n", ",\n"),
     "trailing separators below the header": saved().replace("\n", ",\n").replace(",\n", "\n", 1),
     "pandas index": saved(TABLE.set_axis(RNG.permutation(300)[:30]), index=True),
@@ -256,3 +258,29 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
     except MbbError:
         return
     assert len(rows.features) == len(rows.labels) > len(rows.classes) >= 2
+
+
+@pytest.mark.parametrize("rows", [(0,), (3,), (3, 4), (0, 29), (2, 9, 20)])
+@pytest.mark.parametrize("closing", ['"big', '12"'])
+def test_a_stray_quote_swallows_no_row(read, rows, closing):
+    boxes = ["m"] * 30
+    for row, box in zip(rows, ['"big', closing, '"big'], strict=False):
+        boxes[row] = box
+    lines = [
+        f"{row.mass}\t{box}\t{row.kind}\n"
+        for row, box in zip(TABLE.itertuples(), boxes, strict=True)
+    ]
+    text = "".join(["mass\tbox\tkind\n", *lines])
+    assert list(read(text).features["box"]) == boxes
+    with pytest.raises(MbbError, match=f"row {rows[0] + 2} has a quotation mark left open"):
+        read(text.replace("\t", ","))
+
+
+@pytest.mark.parametrize("note", ["two\nlines", "a, b\nc, d, e\nf", "x" * 200_000], ids=len)
+def test_a_quoted_cell_may_span_lines_and_be_long(read, note):
+    assert_is_the_table(read(saved(TABLE.assign(note=[note, *range(29)])), drop=["note"]))
+
+
+@pytest.mark.parametrize("last", ["{mass},7,Total,cat", "0,0,Total,cat", "5,5,Total,cat"])
+def test_a_row_is_no_total_unless_its_numbers_are(read, last):
+    assert len(read(saved() + last.format(mass=TABLE["mass"].sum()))) == 31

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mbbcli.data.sources import Reading, open_source
-from mbbcli.data.tables.matching import read_features, read_test_table
+from mbbcli.data.tables.matching import read_new_rows, read_test_table
 from mbbcli.errors import MbbError
 
 HEADER = "id,size,rooms,kind\n"
@@ -25,7 +25,7 @@ def files(tmp_path):
 def features(files):
     def read(later, training=HEADER + ROWS):
         first, second = files(training, later)
-        return read_features(second, Reading(), open_source(first).schema)
+        return read_new_rows(second, Reading(), open_source(first).schema).features
 
     return read
 
@@ -110,3 +110,53 @@ def test_a_given_test_table_is_used_as_it_is(files):
 def test_data_that_equal_numeric_names_are_no_header(features):
     training = "0,1,kind\n.5,.1,a\n.2,.3,b\n.7,.9,a\n"
     assert len(features("5,3\n0,1\n2,2\n", training)) == 3
+
+
+SHOPS = "brand,size,y\nAral,1,a\nTotal,2,b\nAral,5,b\nTotal,1,a\n"
+
+
+@pytest.mark.parametrize(
+    ("later", "sizes"),
+    [
+        ("brand,size\nAral,1\n,\nAral,3\nTotal,4\n,\n,\n", [1, np.nan, 3, 4]),
+        ("brand;size\n;\n\nAral;3\n", [np.nan, 3]),
+        ("\t\nAral\t3\n", [np.nan, 3]),
+        ("brand,size\nAral,3\n,\nSource: the shops\n", [3]),
+        ("name,brand,size\np,Aral,1\nq,Aral,3\nTotal,,4\n", [1, 3]),
+    ],
+)
+def test_every_record_is_a_row(features, later, sizes):
+    np.testing.assert_equal(features(later, SHOPS)["size"].to_numpy(), sizes)
+
+
+@pytest.mark.parametrize("units", [",cm,", "-,[cm],-"])
+def test_units_are_skipped_alike_in_training_and_later(features, caplog, units):
+    caplog.set_level("INFO", "mbbcli")
+    table = SHOPS.replace("\n", f"\n{units}\n", 1)
+    assert list(features(table, table)["size"]) == [1, 2, 5, 1]
+    assert caplog.text.count("units in row 2 skipped") == 2
+
+
+def test_a_level_under_the_header_is_no_unit(features):
+    assert list(features("size,rooms\n,3+\n1,1\n2,1\n")["rooms"]) == ["3+", "1", "1"]
+
+
+def test_na_is_what_it_was_in_training(features):
+    training = "region,tone,y\nEU,dark,a\nNA,dark,b\nEU,NA,b\nNA,pale,a\n"
+    assert features("region,tone\nNA,NA\n", training).isna().to_numpy().tolist() == [[False, True]]
+
+
+@pytest.mark.parametrize(("trained", "later"), [("1", "1.0"), ("1.0", "1")])
+def test_a_code_is_the_same_with_or_without_point_zero(files, trained, later):
+    training = f"code,y\n{trained},{trained}\n01,2\n{trained},2\n"
+    first, second = files(training, f"code,y\n{later},{later}\n01,2\n")
+    test = open_source(first, Reading(text=["code", "y"], test=second)).test
+    assert (list(test.features["code"]), test.classes) == ([trained, "01"], (trained, "2"))
+
+
+@pytest.mark.parametrize("header", [HEADER, ""])
+def test_ids_come_through_as_typed(files, header):
+    first, second = files(HEADER + ROWS, header + "007,1.50,1,cat\nNA,,1,cat\n")
+    rows = read_new_rows(second, Reading(id=["id", "size"]), open_source(first).schema)
+    assert rows.ids.to_dict("list") == {"id": ["007", "NA"], "size": ["1.50", ""]}
+    np.testing.assert_equal(rows.features["size"].to_numpy(), [1.5, np.nan])

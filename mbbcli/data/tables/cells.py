@@ -2,55 +2,57 @@
 
 import io
 import logging
-import re
 import warnings
-from collections.abc import Iterable
-from itertools import compress, count, islice
+from collections.abc import Iterable, Iterator
+from itertools import compress, count, islice, pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mbbcli.data.limits import FEWER_ROWS, check_limit
-from mbbcli.data.tables.layout import BLANK, Layout, Record, records
-from mbbcli.data.tables.spellings import LARGEST, MISSING, is_word
+from mbbcli.data.limits import check_size
+from mbbcli.data.tables.columns import is_plain
+from mbbcli.data.tables.header import Row
+from mbbcli.data.tables.layout import BLANK, Layout, Record, quoting, records
+from mbbcli.data.tables.spellings import MISSING_NUMBER, is_number, is_word
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted
 
 log = logging.getLogger(__name__)
 
-TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計):?", re.IGNORECASE)
-
 
 def read_cells(text: bytes, layout: Layout, name: str, as_text: set[int]) -> pd.DataFrame:
     """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
-    rows = text.count(b"\n") - layout.body[0].line
-    check_limit("rows", rows, name, FEWER_ROWS)
-    check_limit("cells", rows * layout.width, name, FEWER_ROWS)
-    texts = as_text | {
-        place for row in layout.body[:5] for place, cell in enumerate(row.cells) if is_word(cell)
-    }
+    lines = text.count(b"\n") + (not text.endswith(b"\n")) - layout.start.line
+    check_size(lines, layout.width, name)
+    texts = as_text | {p for row in layout.body[:5] for p, cell in enumerate(row) if is_word(cell)}
     frame = _parse(text, layout, name, texts)
+    if frame is None or (len(frame) < lines and _stray_quote(text, layout)):
+        if layout.sep == "\t":  # programs that write tabs seldom quote
+            return read_cells(text, layout._replace(quotes=False), name, as_text)
+        row = _stray_quote(text, layout) or max(r.row for r in _data_records(text, layout))
+        raise MbbError(f"{name}: row {row:,} has a quotation mark left open. Close or delete it.")
     # Where pandas met a word or an infinity further down, the column is needed as typed.
-    if odd := {p for p in range(frame.shape[1]) if p not in texts and not _is_plain(frame[p])}:
-        frame = _parse(text, layout, name, texts | odd)
+    if odd := {p for p in range(frame.shape[1]) if p not in texts and not is_plain(frame[p])}:
+        return read_cells(text, layout, name, texts | odd)
 
     # pandas pads a short row as if its cells were empty, so the rows that end so are cut anew.
     suspect = frame[layout.width - 1].isna() | frame.iloc[:, layout.width :].notna().any(axis=1)
     if suspect.any():
         frame = frame.drop(index=_idle_rows(text, layout, name, suspect))
-    return _without_total(frame.iloc[:, : layout.width])
+    return frame.iloc[:, : layout.width]
 
 
-def _parse(text: bytes, layout: Layout, name: str, texts: set[int]) -> pd.DataFrame:
-    places = range(max(layout.width, *(len(record.cells) for record in layout.body)))
-    missing: dict[Any, list[str]] = {p: [""] if p in texts else [*MISSING] for p in places}
+def _parse(text: bytes, layout: Layout, name: str, texts: set[int]) -> pd.DataFrame | None:
+    """None if a quotation mark is left open."""
+    places = range(max(layout.width, len(layout.start.cells), *map(len, layout.body)))
+    missing: dict[Any, list[str]] = {p: [""] if p in texts else [*MISSING_NUMBER] for p in places}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 _data_lines(text, layout),
                 sep=r"\s+" if layout.sep == BLANK else layout.sep,
                 decimal=layout.decimal,
+                quoting=quoting(layout.quotes),
                 header=None,
                 names=places,
                 dtype=dict.fromkeys(texts, object),
@@ -60,59 +62,79 @@ def _parse(text: bytes, layout: Layout, name: str, texts: set[int]) -> pd.DataFr
                 skip_blank_lines=False,
             )
     except pd.errors.ParserError as error:
-        if "EOF" in str(error):
-            raise MbbError(f"{name} has a quotation mark left open. Close it.") from None
-        _blanks_and_notes(text, layout, name)
+        if "EOF" in str(error) or _stray_quote(text, layout):
+            return None
+        _idle_records(_data_records(text, layout), layout.width, name)
         raise MbbError(f"{name} has rows that end in spare separators. Trim them.") from None
     for place in texts:  # from here on, each spelling is looked at once
         frame[place] = pd.Categorical.from_codes(*pd.factorize(frame[place]))
-    frame.index += layout.body[0].row
+    frame.index += layout.start.row
     return frame
 
 
 def _data_lines(text: bytes, layout: Layout) -> io.BytesIO:
     stream = io.BytesIO(text)
-    list(islice(stream, layout.body[0].line))
+    list(islice(stream, layout.start.line))
     return stream
 
 
-def _is_plain(column: "pd.Series[float]") -> bool:
-    return column.dtype.kind in "iuf" and not (np.abs(column.to_numpy()) > LARGEST).any()
+def _data_records(
+    text: bytes, layout: Layout, wanted: "pd.Series[bool] | None" = None
+) -> Iterator[Record]:
+    """The wanted data rows; all of them where cells span lines."""
+    lines = _data_lines(text, layout).readlines()
+    rows: Iterable[int] = count(layout.start.row)
+    if wanted is not None and len(wanted) == len(lines):
+        lines, rows = list(compress(lines, wanted)), wanted.index[wanted]
+    cut = records(map(bytes.decode, lines), layout.sep, layout.quotes)
+    return (record._replace(row=row) for row, record in zip(rows, cut, strict=False))
+
+
+def _stray_quote(text: bytes, layout: Layout) -> int | None:
+    """The first row with a quoted cell whose lines look like whole records."""
+    lines = _data_lines(text, layout).readlines()
+    starts = [(record.row, record.line) for record in _data_records(text, layout)]
+    for (row, line), (_, end) in pairwise([*starts, (0, len(lines))]):
+        if end - line > 1:
+            cut = records(map(bytes.decode, lines[line:end]), layout.sep, quotes=False)
+            first, *rest = (record.cells for record in cut)
+            alike = sum(_is_like(first, other) for other in rest)
+            if len(first) >= layout.width > 1 and 2 * alike > sum(map(any, rest)):
+                return row
+    return None
+
+
+def _is_like(first: Row, other: Row) -> bool:
+    """Whether the rows are equally long, and neither has a word where the other has a number."""
+    pairs = [*zip(first, other, strict=False), *zip(other, first, strict=False)]
+    clash = any(is_number(one) and is_word(two.strip('"')) for one, two in pairs)
+    return len(first) == len(other) and not clash
 
 
 def _idle_rows(text: bytes, layout: Layout, name: str, suspect: "pd.Series[bool]") -> list[int]:
-    """The numbers of the blank rows and footnotes. Any other row of a wrong length is an error."""
-    blank, notes = _blanks_and_notes(text, layout, name, suspect)
-    idle = [*blank, *(record.row for record in notes)]
-    end = suspect.index.difference(idle).max()
-    if layout.width == 1:  # in a lone column, a blank line between rows is a missing cell
-        return [row for row in blank if row > end]
+    """The numbers of the rows that are no records. Any other row of a wrong length is an error."""
+    idle = _idle_records(_data_records(text, layout, suspect), layout.width, name)
+    end = suspect.index.difference([record.row for record in idle]).max()
+    notes = [record for record in idle if any(record.cells)]
     for record in notes:
         if not (record.row > end or record.cells[0].startswith("#")):
             raise _wrong_length(record, layout.width, name)
     if notes:
         log.warning(f"Skipped {counted(len(notes), 'line')} of notes, first row {notes[0].row:,}.")
-    return idle
+    # Above the last record, separators alone are a record, as is a blank line in a lone column.
+    return [row for row, _, cells in idle if row > end or len(cells) <= 1 < layout.width]
 
 
-def _blanks_and_notes(
-    text: bytes, layout: Layout, name: str, suspect: "pd.Series[bool] | None" = None
-) -> tuple[list[int], list[Record]]:
-    """Refuse a row of a wrong length, but for blank rows and lone words, which are returned."""
-    lines, width = _data_lines(text, layout).readlines(), layout.width
-    rows: Iterable[int] = count(layout.body[0].row)
-    if suspect is not None and len(suspect) == len(lines):  # or else cells span lines
-        lines, rows = list(compress(lines, suspect)), suspect.index[suspect]
-    blank, notes = [], []
-    cut = records(map(bytes.decode, lines), layout.sep)
-    for row, (_, line, cells) in zip(rows, cut, strict=False):
-        if not any(cells):
-            blank.append(row)
-        elif len(cells) == 1 < width and is_word(cells[0]):
-            notes.append(Record(row, line, cells))
+def _idle_records(rows: Iterable[Record], width: int, name: str) -> list[Record]:
+    """Refuse a row of a wrong length, but for empty rows and lone words, which are returned."""
+    idle = []
+    for record in rows:
+        cells = record.cells
+        if not any(cells) or (len(cells) == 1 < width and is_word(cells[0])):
+            idle.append(record)
         elif len(cells) < width or any(cells[width:]):
-            raise _wrong_length(Record(row, line, cells), width, name)
-    return blank, notes
+            raise _wrong_length(record, width, name)
+    return idle
 
 
 def _wrong_length(record: Record, width: int, name: str) -> MbbError:
@@ -120,15 +142,3 @@ def _wrong_length(record: Record, width: int, name: str) -> MbbError:
         f"{name}: row {record.row:,}, which starts with {quoted(record.cells[0])}, has "
         f"{counted(len(record.cells), 'cell')}, not {width}. Mend or delete it."
     )
-
-
-def _without_total(frame: pd.DataFrame) -> pd.DataFrame:
-    """Leave out a last row that says "Total" and holds the sum of some column."""
-    last = frame.iloc[-1]
-    if not any(isinstance(cell, str) and TOTAL.fullmatch(cell.strip()) for cell in last):
-        return frame
-    sums = frame.iloc[:-1].select_dtypes("number").sum()
-    if not np.isclose(sums, last[sums.index].astype(float), rtol=1e-3, atol=0).any():
-        return frame
-    log.warning(f"Left out row {frame.index[-1]:,}, which holds totals.")
-    return frame.iloc[:-1]

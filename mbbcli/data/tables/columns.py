@@ -1,20 +1,41 @@
 """What a column holds: numbers, categories, or nothing to learn from."""
 
+import logging
 import re
+from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from mbbcli.data.tables.spellings import DATE, MISSING, identity, is_number, is_quantity, number
+from mbbcli.data.tables.spellings import (
+    CLOCK,
+    DATE,
+    ERRORS,
+    LARGEST,
+    MISSING,
+    MISSING_NUMBER,
+    code,
+    identity,
+    is_number,
+    is_quantity,
+    number,
+)
 from mbbcli.errors import MbbError
-from mbbcli.messages import quoted
+from mbbcli.messages import listed, quoted
+
+log = logging.getLogger(__name__)
 
 Column: TypeAlias = "pd.Series[Any]"
 
 FEW_VALUES = 10
+FEW_LEVELS = 20
 JUDGED_CELLS = 10_000
 OTHER_MARK = {".": ",", ",": "."}
+STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
+ABBREVIATION = re.compile(r"(?!(YES|NO|TRUE|FALSE)$)[A-Z]{2,5}")
+TRUTH = {"true": 1.0, "false": 0.0}
 INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|rownames")
 ID_NAME = re.compile(r"(?i:id|index|idx|row|no\.?|nr\.?|#|.*[ _.-]id)|.*[a-z]I[dD]")
 SOME_ROWS = 10  # in fewer rows, a real feature often runs 1, 2, 3
@@ -24,65 +45,89 @@ def is_text(cells: Column) -> bool:
     return cells.dtype.kind not in "iuf"
 
 
-def holds_numbers(cells: Column, decimal: str) -> bool:
-    """Whether a column is meant to be numeric, so that a word in it is a mistake."""
-    if not is_text(cells):
-        return True
-    counts = _common_values(cells)
-    numeric = np.array([is_quantity(cell) for cell in counts.index], bool)
-    unreadable = counts[[number(cell, decimal) is None for cell in counts.index]]
-    if unreadable.empty:
-        return True
-    recur = unreadable.min() >= max(2, 0.05 * counts.sum())
-    if len(counts) <= FEW_VALUES and (recur or len(unreadable) == len(counts)):
-        return False  # levels, such as 1, 2 and 3+, or 1st and 2nd
-    if (~numeric).sum() > max(FEW_VALUES, 0.1 * len(counts)):
-        return False  # codes, some of which have no letters
-    return bool(2 * counts[numeric].sum() >= counts.sum() or 2 * numeric.sum() > len(counts))
+def is_plain(cells: Column) -> bool:
+    """Whether the cells are numbers, none of them infinite or nearly so."""
+    return not is_text(cells) and not (np.abs(cells.to_numpy()) > LARGEST).any()
 
 
-def holds_dates(cells: Column) -> bool:
-    counts = _common_values(cells)
-    dates = counts[[bool(DATE.fullmatch(cell)) for cell in counts.index]]
-    return bool(dates.sum() > 0.9 * counts.sum())
+def as_inferred(
+    cells: Column, decimal: str, file: str, verbatim: bool, remedy: str = STRAY_WORD
+) -> Column:
+    """A training column as numbers or as categories, whichever it holds."""
+    if not verbatim and _holds_numbers(cells, decimal):
+        return as_numbers(cells, decimal, file, remedy)
+    # NA among EU and AS is a region.
+    codes = [bool(ABBREVIATION.fullmatch(cell)) for cell in _common_values(cells).index]
+    known = ["na"] if codes and 2 * sum(codes) >= len(codes) and not verbatim else []
+    return as_categories(cells, decimal, verbatim, known)
 
 
 def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     """Numbers, NaN where missing. The first cell that is neither is an error."""
     if not is_text(cells):
         return cells
-    codes, spellings = pd.factorize(cells)
-    values = np.full(len(spellings) + 1, np.nan)  # an empty cell's code is −1
-    for code, cell in enumerate(map(str.strip, spellings)):
-        if cell in MISSING:
-            continue
-        if (value := number(cell, decimal)) is None:
+    codes, found = pd.factorize(cells)
+    spellings = {
+        n: cell for n, cell in enumerate(map(str.strip, found)) if cell not in MISSING_NUMBER
+    }
+    truths = all(cell.lower() in TRUTH for cell in spellings.values())
+    values = np.full(len(found) + 1, np.nan)  # an empty cell's code is −1
+    for place, cell in spellings.items():
+        if (value := TRUTH[cell.lower()] if truths else number(cell, decimal)) is None:
             if is_number(cell):
                 remedy = f"If its mark is the decimal mark, give --decimal {OTHER_MARK[decimal]}"
-            raise MbbError(
-                f"{file}, row {cells.index[codes == code][0]:,}, column "
-                f"{quoted(str(cells.name))}: {quoted(cell)} is not a finite number. {remedy}"
-            )
-        values[code] = value
+            fault = f"{quoted(cell)} is not a finite number. {remedy}"
+            raise cell_error(cells, codes == place, file, fault)
+        values[place] = value
+    short = [n for n, cell in spellings.items() if cell.count(":") == 1 and CLOCK.fullmatch(cell)]
+    if short and any(cell.count(":") == 2 for cell in spellings.values()):
+        fault = f"{quoted(spellings[short[0]])} may start with hours or minutes. Write h:mm:ss."
+        raise cell_error(cells, codes == short[0], file, fault)
     return pd.Series(values[codes], cells.index)
 
 
-def as_categories(cells: Column, decimal: str, verbatim: bool) -> Column:
-    """One text for each value however it is spelled, NaN where missing."""
+def as_categories(
+    cells: Column, decimal: str, verbatim: bool = False, known: Collection[str] = ()
+) -> Column:
+    """One text for each value however it is spelled, NaN where missing.
 
-    def category(cell: str) -> str | float:
-        if verbatim:
-            return cell or np.nan
-        return np.nan if cell in MISSING else identity(cell, decimal)
+    `known` are the categories of a model, which settle what a doubtful spelling means.
+    """
+    names, seen = {code(name): name for name in known}, set(known)
+
+    def category(cell: str) -> str | None:
+        if cell in seen:
+            return cell
+        if not verbatim:
+            is_gap = cell in MISSING and not (cell == "NA" and "na" in seen)
+            return None if is_gap else identity(cell, decimal)
+        is_gap = not cell or cell in (MISSING if seen else ERRORS)
+        return None if is_gap else names.setdefault(code(cell), cell)
 
     codes, spellings = pd.factorize(cells)
-    values = pd.Categorical([*(category(cell.strip()) for cell in spellings), np.nan])
+    values = pd.Categorical([*(category(cell.strip()) for cell in spellings), None])
     return pd.Series(values[codes], cells.index)
 
 
 def as_features(columns: dict[str, Column]) -> pd.DataFrame:
     plain = {name: c.astype(object) if is_text(c) else c for name, c in columns.items()}
     return pd.DataFrame(plain, copy=False).reset_index(drop=True)
+
+
+def as_ids(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame | None:
+    """The columns that --id names, as typed."""
+    return as_features({name: cells[name] for name in names}).fillna("") if names else None
+
+
+def cell_error(cells: Column, faulty: NDArray[np.bool_], file: str, fault: str) -> MbbError:
+    row = cells.index[faulty][0]
+    return MbbError(f"{file}, row {row:,}, column {quoted(str(cells.name))}: {fault}")
+
+
+def holds_dates(cells: Column) -> bool:
+    counts = _common_values(cells)
+    dates = [bool(DATE.fullmatch(cell)) and not is_number(cell) for cell in counts.index]
+    return bool(counts[dates].sum() > 0.9 * counts.sum())
 
 
 def why_useless(values: Column) -> str | None:
@@ -126,8 +171,34 @@ def _is_running(values: Column, first: bool) -> bool:
     return bool(span == len(values) or counts_up) and values.is_unique
 
 
+def _holds_numbers(cells: Column, decimal: str) -> bool:
+    """Whether a column is meant to be numeric, so that a word in it is a mistake."""
+    if not is_text(cells):
+        return True
+    counts = _common_values(cells)
+    readable = np.array([number(cell, decimal) is not None for cell in counts.index], bool)
+    numbers, words = counts[readable], counts[~readable]
+    if words.empty:
+        return True
+    common = numbers.empty or words.min() >= max(2, 0.05 * counts.sum())
+    if common and len(counts) <= FEW_VALUES:
+        return False  # levels, such as 1, 2 and 3+, or 1st and 2nd
+    recur = words.min() >= 2 and numbers.median() >= 2 and len(counts) <= FEW_LEVELS
+    if recur and not any(map(is_number, words.index)):
+        name, levels = quoted(str(cells.name)), listed(list(words.index))
+        log.warning(f"Took the numbers in {name} for levels, as {levels} recurs among them.")
+        return False
+    numeric = np.array([is_quantity(cell) for cell in counts.index], bool)
+    if (~numeric).sum() > max(FEW_VALUES, 0.1 * len(counts)):
+        return False  # codes, some of which have no letters
+    return bool(2 * counts[numeric].sum() >= counts.sum() or 2 * numeric.sum() > len(counts))
+
+
 def _common_values(cells: Column) -> "pd.Series[int]":
-    """How often each value occurs among evenly spread cells that are not missing."""
-    present = np.flatnonzero(cells.notna())
-    some = cells.iloc[present[:: 1 + len(present) // JUDGED_CELLS]].astype(object).map(str.strip)
-    return some[~some.isin(MISSING)].value_counts()
+    """How often each value occurs; where there are very many, among evenly spread cells."""
+    if len(cells.cat.categories) > JUDGED_CELLS:
+        cells = cells.dropna().iloc[:: 1 + cells.count() // JUDGED_CELLS]
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    counts = counts.groupby([cell.strip() for cell in counts.index]).sum()
+    return counts[~counts.index.isin(MISSING_NUMBER)]

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise, takewhile
 
 from mbbcli.data.tables.names import loose
-from mbbcli.data.tables.spellings import MISSING, is_number, is_word, number
+from mbbcli.data.tables.spellings import MISSING_NUMBER, is_number, is_word, number
 
 Row = list[str]
 
@@ -64,6 +64,22 @@ def is_header(first: Row, body: list[Row]) -> bool | None:
     return None if words or foreign else False
 
 
+def is_units(first: Row, body: list[Row]) -> bool:
+    """Whether the row under the header has words over the numbers, and nothing like a value."""
+    if any(map(is_number, first)):
+        return False
+    units: Row = []
+    others: Row = []
+    for cell, below in _columns(first, body):
+        if cell in below:
+            return False
+        (units if 2 * sum(map(is_number, below)) > len(below) else others).append(cell)
+    # One word among a record's other values is more likely a typo.
+    return len(units) > 1 or any(
+        unit[0] in "[(" or (len(first) > 1 and not others) for unit in units
+    )
+
+
 def _columns(first: Row, body: list[Row]) -> list[tuple[str, list[str]]]:
     """Each value of `first` with those below it. R leaves out the index's name, at the left."""
     width = len(first)
@@ -72,8 +88,8 @@ def _columns(first: Row, body: list[Row]) -> list[tuple[str, list[str]]]:
     columns = []
     for column in judged:
         below = [row[column + shift] for row in body if column + shift < len(row)]
-        below = [cell for cell in below if cell not in MISSING]
-        if below and first[column] not in MISSING:
+        below = [cell for cell in below if cell not in MISSING_NUMBER]
+        if below and first[column] not in MISSING_NUMBER:
             columns.append((first[column], below))
     return columns
 

@@ -9,8 +9,15 @@ import pandas as pd
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import LIMITS, check_limit
-from mbbcli.data.tables.columns import Column
-from mbbcli.data.tables.spellings import MISSING, PLAIN_NUMBER, identity, number
+from mbbcli.data.tables.columns import Column, holds_dates
+from mbbcli.data.tables.spellings import (
+    ERRORS,
+    MISSING_NUMBER,
+    PLAIN_NUMBER,
+    code,
+    identity,
+    number,
+)
 from mbbcli.engine.arrays import Ints
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted, shortened
@@ -22,6 +29,27 @@ MANY_CLASSES = 20
 REMEDY = "Name the column of classes with --label."
 
 
+def training_labels(
+    cells: Column, file: str, decimal: str, verbatim: bool
+) -> tuple[Ints, tuple[str, ...]]:
+    """Refuse labels that no classifier can learn. `verbatim` says that they are classes."""
+    subject = label_subject(cells, file)
+    check_class_count(cells, subject, decimal)
+    labels, classes = encode_labels(cells, (), decimal, verbatim)
+    _check_classes(classes, np.bincount(labels[labels != NO_LABEL]), subject, decimal, verbatim)
+    return labels, classes
+
+
+def refuse_dates(cells: Column, file: str) -> None:
+    if holds_dates(cells):
+        subject = label_subject(cells, file)
+        raise MbbError(f"{subject} holds dates. {REMEDY} If these are the classes, give --text.")
+
+
+def label_subject(cells: Column, file: str) -> str:
+    return f"The label column {quoted(str(cells.name))} of {file}"
+
+
 def encode_labels(
     cells: Column, known: Sequence[str] = (), decimal: str = ".", verbatim: bool = False
 ) -> tuple[Ints, tuple[str, ...]]:
@@ -29,17 +57,18 @@ def encode_labels(
     codes, found = pd.factorize(cells)
     spellings = [unicodedata.normalize("NFC", cell).strip() for cell in found]
     counts = np.bincount(codes[codes >= 0], minlength=len(found))
-    missing = {""} if verbatim else _missing_marks(spellings, known)
+    missing = _missing_marks(spellings, known, verbatim)
 
     def key(label: str) -> str:
-        return label if verbatim else identity(label, decimal)
+        return code(label) if verbatim else identity(label, decimal)
 
     # A class goes by the model's spelling, or else by its commonest.
-    by_count = [spellings[code] for code in np.argsort(-counts, kind="stable")]
+    by_count = [spellings[place] for place in np.argsort(-counts, kind="stable")]
     names: dict[str, str] = {}
     for label in [*known, *(label for label in by_count if label not in missing)]:
         names.setdefault(key(label), label)
     name_of = {label: names[key(label)] for label in spellings if label not in missing}
+    name_of |= {label: label for label in known}
     _report_merges(name_of, decimal)
 
     new = sorted(set(name_of.values()) - set(known), key=lambda label: _rank(label, decimal))
@@ -48,13 +77,14 @@ def encode_labels(
     return np.array([*table, NO_LABEL], np.intp)[codes], tuple(numbers)
 
 
-def labelled_rows(cells: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, Ints]:
-    unlabelled = labels == NO_LABEL
-    if not unlabelled.any():
-        return cells, labels
-    first = cells.index[unlabelled][0]
-    log.warning(f"Left out {counted(unlabelled.sum(), 'row')} with no label, first row {first:,}.")
-    return cells[~unlabelled], labels[~unlabelled]
+def labelled_rows(cells: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, Ints, Ints]:
+    """The rows that have a label, their labels, and their numbers among the data rows, from 1."""
+    kept = labels != NO_LABEL
+    if not kept.all():
+        count, first = counted((~kept).sum(), "row"), cells.index[~kept][0]
+        log.warning(f"Left out {count} with no label, first row {first:,}.")
+        cells = cells[kept]
+    return cells, labels[kept], np.flatnonzero(kept) + 1
 
 
 def class_summary(label: str, rows: Dataset) -> str:
@@ -72,10 +102,9 @@ def check_class_count(cells: Column, subject: str, decimal: str) -> None:
         check_limit("classes", len(values), subject, REMEDY)
 
 
-def check_classes(
+def _check_classes(
     classes: Sequence[str], counts: Ints, subject: str, decimal: str, verbatim: bool
 ) -> None:
-    """Refuse labels that no classifier can learn. `verbatim` says that they are classes."""
     if len(classes) < 2:
         content = f"holds one class only, {quoted(classes[0])}" if classes else "is empty"
         raise MbbError(f"{subject} {content}, and two classes are needed. {REMEDY}")
@@ -106,12 +135,13 @@ def _looks_continuous(classes: Sequence[str], counts: Ints, decimal: str) -> boo
     return bool(len(values) > MANY_CLASSES and scattered)
 
 
-def _missing_marks(spellings: list[str], known: Sequence[str]) -> set[str]:
+def _missing_marks(spellings: list[str], known: Sequence[str], verbatim: bool) -> frozenset[str]:
     """`NA` is a label among words and codes, but a gap among numbers or to a model without it."""
-    labels = set(spellings) - MISSING
-    if known or (len(labels) > 1 and all(map(PLAIN_NUMBER.fullmatch, labels))):
-        return set(MISSING - set(known))
-    return {"", "?"}
+    labels = set(spellings) - MISSING_NUMBER
+    numbers = len(labels) > 1 and all(map(PLAIN_NUMBER.fullmatch, labels))
+    if known or (numbers and not verbatim):
+        return MISSING_NUMBER - set(known)
+    return ERRORS | ({""} if verbatim else {"", "?"})
 
 
 def _rank(label: str, decimal: str) -> tuple[bool, float, str]:

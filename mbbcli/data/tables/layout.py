@@ -5,10 +5,11 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mbbcli.data.limits import LIMITS, check_limit
-from mbbcli.data.tables.header import Row, is_header, row_with_names, title_rows
+from mbbcli.data.tables.header import Row, is_header, is_units, row_with_names, title_rows
+from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.spellings import is_number, is_word, number
 from mbbcli.errors import MbbError, WrongCallError
@@ -34,16 +35,19 @@ class Layout(NamedTuple):
     sep: str
     decimal: str
     header: Row  # a name, maybe empty, for each column; none if the table has no header
-    body: list[Record]  # the first data rows
+    start: Record  # the first data row
+    body: list[Row]  # the first ones that are not empty
     width: int
     remarks: list[str]
+    quotes: bool = True  # whether quotation marks enclose cells, or are text
 
 
 def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None) -> Layout:
     lines = _first_lines(text, name)
     names = schema.features if schema and schema.header and reading.header is not False else ()
     sep = _separator_named(reading.sep) if reading.sep else _likely_separator(lines, names)
-    head = [record for record in records(lines, sep) if any(record.cells)]
+    every = list(records(lines, sep))
+    head = [record for record in every if any(record.cells)]
     rows = [record.cells for record in head]
     if not rows:
         raise MbbError(f"{name} holds no table. Check that the file was saved whole.")
@@ -53,7 +57,9 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
     if top is None:
         top = title_rows(rows, _usual_width(rows))
         named = _starts_with_header(head, top, name, reading, schema)
-    body = rows[top + named :]
+    units = named and _has_units(rows[top:], schema)
+    above = top + named + units
+    body = rows[above:]
     if not body:
         raise MbbError(f"{name} has column names but no rows. If they are data, give --no-header.")
 
@@ -64,19 +70,27 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
     remarks = [
         *([f"{counted(top, 'title row')} skipped"] if top else []),
         *([] if named else ["no header"]),
+        *([f"units in row {head[top + 1].row} skipped"] if units else []),
         *(["decimal commas"] if decimal == "," else []),
     ]
-    return Layout(sep, decimal, header, head[top + named :], width, remarks)
+    # Below the header, a line of separators alone is a data row. Below a title, it is padding.
+    start = every[head[above - 1].row] if named else head[top] if top else every[0]
+    start = next(r for r in every[start.row - 1 :] if len(r.cells) > 1 or any(r.cells))
+    return Layout(sep, decimal, header, start, body, width, remarks)
 
 
-def records(lines: Iterable[str], sep: str) -> Iterator[Record]:
+def records(lines: Iterable[str], sep: str, quotes: bool = True) -> Iterator[Record]:
     if sep == BLANK:
         lines = (line.replace("\t", BLANK).strip(" \n") for line in lines)
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, quoting=quoting(quotes))
     line = 0
     for row, cells in enumerate(reader, 1):
         yield Record(row, line, [cell.strip() for cell in cells])
         line = reader.line_num
+
+
+def quoting(quotes: bool) -> Literal[0, 3]:
+    return csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
 
 
 def _first_lines(text: bytes, name: str) -> list[str]:
@@ -162,6 +176,14 @@ def _starts_with_header(
             f"{len(first)} cells. Check the separators, or give --no-header if it is a title."
         )
     return verdict
+
+
+def _has_units(rows: list[Row], schema: Schema | None) -> bool:
+    """Whether units follow the header. A row that a model can read is a record."""
+    if len(rows) < 3 or not is_units(rows[1], rows[2:]):
+        return False
+    words = {loose(name) for name, cell in zip(rows[0], rows[1], strict=False) if is_word(cell)}
+    return not schema or any(loose(n) in words for n in schema.features if n not in schema.text)
 
 
 def _header_cells(header: Row, body: list[Row]) -> Row:

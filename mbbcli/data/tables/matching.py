@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.columns import Column, as_categories, as_features, as_numbers
+from mbbcli.data.tables.columns import Column, as_categories, as_features, as_ids, as_numbers
 from mbbcli.data.tables.labels import (
     REMEDY,
     check_class_count,
     class_summary,
     encode_labels,
+    label_subject,
     labelled_rows,
 )
-from mbbcli.data.tables.names import find_name, loose
+from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.table import Table, open_table
+from mbbcli.data.tables.totals import TOTAL, without_total
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed, quoted
 
@@ -26,13 +29,26 @@ log = logging.getLogger(__name__)
 STRAY_WORD = "The model takes numbers here: mend the cell or delete the row."
 
 
-def read_features(spec: str, reading: Reading, schema: Schema) -> pd.DataFrame:
-    """The model's features, for every row of the file."""
+class NewRows(NamedTuple):
+    features: pd.DataFrame
+    ids: pd.DataFrame | None  # the columns that --id names, as typed
+
+
+def read_new_rows(spec: str, reading: Reading, schema: Schema) -> NewRows:
+    """The model's features, for every record of the file."""
     table = open_table(spec, reading, schema)
     places = _places(table, schema, schema.features)
-    features = _features(table, table.cells({places[name] for name in schema.text}), places, schema)
+    # A file without names has the training table's.
+    renamed = {} if table.header else places
+    ids = {
+        n if n in renamed else table.find(n): renamed.get(n) or table.find(n) for n in reading.id
+    }
+    cells = table.cells({*ids.values(), *(places[name] for name in schema.text)})
+    if not _has_known_total(cells, places, schema):
+        cells = without_total(cells, table.decimal)
+    features = as_in_training(cells, places, schema, table.decimal, table.name)
     table.announce(features)
-    return features
+    return NewRows(features, as_ids(cells[[*ids.values()]].set_axis([*ids], axis=1), [*ids]))
 
 
 def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence[str]) -> Dataset:
@@ -40,44 +56,57 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     table = open_table(spec, reading, schema)
     if reading.label:
         places = _places(table, schema, schema.features)
-        label = find_name(reading.label, table.columns, table.name)
+        label = table.find(reading.label)
     else:
         places = _places(table, schema, (*schema.features, schema.label))
         label = places[schema.label]
-    cells = table.cells({label, *(places[name] for name in schema.text)})
+    decimal = table.decimal
+    cells = without_total(table.cells({label, *(places[name] for name in schema.text)}), decimal)
 
-    subject, decimal = f"The label column {quoted(label)} of {table.name}", table.layout.decimal
+    subject = label_subject(cells[label], table.name)
     check_class_count(cells[label], subject, decimal)
     labels, classes = encode_labels(cells[label], known, decimal, schema.label in schema.verbatim)
     check_limit("classes", len(classes) - len(known), subject, REMEDY)
-    cells, labels = labelled_rows(cells, labels)
+    cells, labels, row_numbers = labelled_rows(cells, labels)
     if not len(labels):
         raise MbbError(f"{subject} is empty. For rows without labels, use `mbb predict`.")
 
-    rows = Dataset(_features(table, cells, places, schema), labels, classes)
-    table.announce(rows.features, class_summary(label, rows))
+    features = as_in_training(cells, places, schema, decimal, table.name)
+    rows = Dataset(features, labels, classes, row_numbers=row_numbers)
+    table.announce(features, class_summary(label, rows))
     if new := classes[len(known) :]:
         count = counted((labels >= len(known)).sum(), "row")
         log.warning(f"Counted as errors: {count} with a label unseen in training, {listed(new)}.")
     return rows
 
 
-def _features(
-    table: Table, cells: pd.DataFrame, places: dict[str, str], schema: Schema
+def as_in_training(
+    cells: pd.DataFrame, places: dict[str, str], schema: Schema, decimal: str, file: str
 ) -> pd.DataFrame:
-    text, decimal = set(schema.text), table.layout.decimal
+    """The model's features, from the columns of `cells` that `places` gives for them."""
+    text = set(schema.text)
 
     def typed(name: str) -> Column:
-        if name in text:
-            return as_categories(cells[places[name]], decimal, name in schema.verbatim)
-        return as_numbers(cells[places[name]], decimal, table.name, STRAY_WORD)
+        if name not in text:
+            return as_numbers(cells[places[name]], decimal, file, STRAY_WORD)
+        known = schema.categories.get(name, ())
+        return as_categories(cells[places[name]], decimal, name in schema.verbatim, known)
 
     return as_features({name: typed(name) for name in schema.features})
 
 
+def _has_known_total(cells: pd.DataFrame, places: dict[str, str], schema: Schema) -> bool:
+    """Whether the last row's "Total" is one of the model's categories, such as a brand."""
+    last = {name: loose(str(cells[places[name]].iloc[-1])) for name in schema.text}
+    return any(
+        TOTAL.fullmatch(cell) and cell in map(loose, schema.categories.get(name, ()))
+        for name, cell in last.items()
+    )
+
+
 def _places(table: Table, schema: Schema, needed: Sequence[str]) -> dict[str, str]:
     """The file's name for each of the model's columns."""
-    if not schema.header or not table.layout.header:
+    if not schema.header or not table.header:
         return _by_position(table, schema, needed)
     exact, trained = set(table.columns), set(schema.columns)
     others = {loose(name): name for name in table.columns if name not in trained}
@@ -103,7 +132,7 @@ def _by_position(table: Table, schema: Schema, needed: Sequence[str]) -> dict[st
     orders = [schema.columns, unlabelled, [name for name in schema.columns if name in wanted]]
     for order in orders:
         if len(order) == len(table.columns):
-            if schema.header or table.layout.header:
+            if schema.header or table.header:
                 log.info(f"Matched the columns by position, as {listed(order)}.")
             return dict(zip(order, table.columns, strict=True))
     widths = " or ".join(map(str, sorted({len(order) for order in orders}, reverse=True)))

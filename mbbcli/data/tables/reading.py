@@ -1,6 +1,6 @@
-"""What a user can say about a table, and what a model remembers about one."""
+"""What a user can say about a table, what its file declares, and what a model remembers."""
 
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -21,8 +21,22 @@ class Reading(BaseModel):
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    id: tuple[str, ...] = ()
+    group: str | None = None
+    time: str | None = None
+    day_first: bool = False
+    month_first: bool = False
+    independent: bool = False
     drop_duplicates: bool = False
     test: str | None = None
+
+
+class Declared(NamedTuple):
+    """The types and roles that a file gives its own columns."""
+
+    label: str | None = None
+    text: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
 
 
 class Schema(BaseModel):
@@ -35,9 +49,13 @@ class Schema(BaseModel):
     label: str
     text: tuple[str, ...] = ()  # the features that hold categories
     verbatim: tuple[str, ...] = ()  # the columns in which every spelling is a value of its own
+    group: str | None = None
+    time: str | None = None
     header: bool = True
     sep: str = ","
     decimal: Mark = "."
+    # The values of each `text` column. A model saves them with its encoder.
+    categories: dict[str, tuple[str, ...]] = Field(default={}, exclude=True)
 
     @classmethod
     def plain(cls, features: tuple[str, ...], text: tuple[str, ...]) -> Self:

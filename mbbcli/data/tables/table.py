@@ -1,26 +1,30 @@
-"""A file as a table of cells: its bytes become text, whose layout says how to parse it."""
+"""A file as a table of cells, whatever its format."""
 
 import logging
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
 
 from mbbcli.data.tables.cells import read_cells
 from mbbcli.data.tables.content import as_utf8, read_bytes
-from mbbcli.data.tables.layout import Layout, find_layout
-from mbbcli.data.tables.names import distinct_names
-from mbbcli.data.tables.reading import Reading, Schema
-from mbbcli.data.tables.workbook import WORKBOOKS, sheet_as_csv
+from mbbcli.data.tables.formats.arff import ARFF, read_arff
+from mbbcli.data.tables.formats.libsvm import LIBSVM, read_libsvm
+from mbbcli.data.tables.formats.orange import without_declarations
+from mbbcli.data.tables.formats.parquet import PARQUET, read_parquet
+from mbbcli.data.tables.formats.workbook import WORKBOOKS, sheet_as_csv
+from mbbcli.data.tables.layout import find_layout
+from mbbcli.data.tables.names import distinct_names, find_name
+from mbbcli.data.tables.reading import Declared, Reading, Schema
+from mbbcli.data.tables.typed import typed_cells
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed
 
 log = logging.getLogger(__name__)
 
-OTHER_FORMATS = re.compile(
-    rb'\s*(\[\s*[\[{]|\{\s*"|<[!?]|<html)|%PDF|PAR1|.?NUMPY|BZh9|SQLite', re.I
-)
+OTHER_FORMATS = re.compile(rb'\s*(\[\s*[\[{]|\{\s*"|<[!?]|<html)|%PDF|.?NUMPY|BZh9|SQLite', re.I)
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,21 @@ class Table:
     """A file whose columns are known, and whose cells are still to be parsed."""
 
     name: str
-    text: bytes
-    layout: Layout
     columns: tuple[str, ...]
+    header: list[str]  # the names as typed; none if the file has no header
+    parse: Callable[[set[int]], pd.DataFrame]  # given the places of the columns wanted as text
     remarks: list[str]
+    sep: str = ","
+    decimal: str = "."
+    declared: Declared = Declared()  # noqa: RUF009
 
     def cells(self, as_text: Collection[str]) -> pd.DataFrame:
-        places = {self.columns.index(name) for name in as_text}
-        frame = read_cells(self.text, self.layout, self.name, places)
+        """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
+        frame = self.parse({place for place, name in enumerate(self.columns) if name in as_text})
         return frame.set_axis(list(self.columns), axis="columns")
+
+    def find(self, flag: str) -> str:
+        return find_name(flag, self.columns, self.name)
 
     def announce(self, features: pd.DataFrame, labels: str = "") -> None:
         remarks = f" ({', '.join(self.remarks)})" if self.remarks else ""
@@ -52,14 +62,41 @@ def open_table(spec: str, reading: Reading, schema: Schema | None = None) -> Tab
     raw = read_bytes(spec, name)
     if OTHER_FORMATS.match(raw):
         raise MbbError(f"{name} is not a text table or a workbook. Save it as CSV or .xlsx.")
+    if raw.startswith(PARQUET):
+        return _typed_table(*read_parquet(raw, name), name, ["Parquet"])
     if raw.startswith(WORKBOOKS):
         text, sheet = sheet_as_csv(raw, name, reading.sheet)
-        reading, remarks = reading.model_copy(update={"sep": ","}), [f"sheet {sheet!r}"]
-    else:
-        text, encoding = as_utf8(raw, name, reading.encoding)
-        remarks = [] if encoding.lower().startswith("utf-8") else [f"encoding {encoding}"]
+        reading = reading.model_copy(update={"sep": ","})
+        return _text_table(text, name, reading, schema, [f"sheet {sheet!r}"])
+
+    text, encoding = as_utf8(raw, name, reading.encoding)
+    remarks = [] if encoding.lower().startswith("utf-8") else [f"encoding {encoding}"]
     if b"\0" in text:
         raise MbbError(f"{name} holds NUL characters. If it is text, try --encoding utf-16-le.")
+    if ARFF.match(text):
+        return _typed_table(*read_arff(text, name), name, ["ARFF", *remarks])
+    if LIBSVM.match(text) and not reading.sep:
+        known = schema.features if schema else ()
+        return _typed_table(*read_libsvm(text, name, known), name, ["LIBSVM"])
+    if reading.header is not False and (orange := without_declarations(text)):
+        reading = reading.model_copy(update={"header": True, "decimal": reading.decimal or "."})
+        table = _text_table(orange[0], name, reading, schema, ["Orange", *remarks])
+        return replace(table, declared=orange[1])
+    return _text_table(text, name, reading, schema, remarks)
+
+
+def _text_table(
+    text: bytes, name: str, reading: Reading, schema: Schema | None, remarks: list[str]
+) -> Table:
     layout = find_layout(text, name, reading, schema)
     columns = distinct_names(layout.header or [""] * layout.width)
-    return Table(name, text, layout, columns, remarks + layout.remarks)
+    parse = partial(read_cells, text, layout, name)
+    remarks = remarks + layout.remarks
+    return Table(name, columns, layout.header, parse, remarks, layout.sep, layout.decimal)
+
+
+def _typed_table(frame: pd.DataFrame, declared: Declared, name: str, remarks: list[str]) -> Table:
+    if frame.empty:
+        raise MbbError(f"{name} has column names but no rows. Check that it was saved whole.")
+    names = list(frame.columns)
+    return Table(name, tuple(names), names, partial(typed_cells, frame), remarks, declared=declared)

@@ -2,119 +2,142 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import text_columns
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.columns import (
     Column,
-    as_categories,
     as_features,
-    as_numbers,
+    as_ids,
+    as_inferred,
     holds_dates,
-    holds_numbers,
     is_text,
     why_an_id,
     why_useless,
 )
-from mbbcli.data.tables.labels import (
-    NO_LABEL,
-    check_class_count,
-    check_classes,
-    class_summary,
-    encode_labels,
-    labelled_rows,
-)
-from mbbcli.data.tables.names import find_name
+from mbbcli.data.tables.dates import as_times
+from mbbcli.data.tables.groups import as_groups, likely_group
+from mbbcli.data.tables.labels import class_summary, labelled_rows, refuse_dates, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.table import Table, open_table
+from mbbcli.data.tables.totals import without_total
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
 
 log = logging.getLogger(__name__)
 
-STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
-
 
 @dataclass(frozen=True)
-class Choices:
-    """The columns that the flags name."""
+class Roles:
+    """The columns that the flags and the file's own declarations name."""
 
     label: str
+    group: str | None
+    time: str | None
+    ids: list[str]
     drop: set[str]
     keep: set[str]
     text: set[str]
 
+    def is_feature(self, name: str) -> bool:
+        serves_otherwise = name in (self.group, self.time, *self.ids) and name not in self.keep
+        return name != self.label and name not in self.drop and not serves_otherwise
+
 
 def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     table = open_table(spec, reading)
-    choices, decimal = _choices(table, reading), table.layout.decimal
-    cells = table.cells({choices.label, *choices.text})
+    roles, decimal = _roles(table, reading), table.decimal
+    verbatim = {*roles.text, *table.declared.text}
+    as_text = {*verbatim, *roles.ids, *filter(None, [roles.label, roles.group, roles.time])}
+    cells = without_total(table.cells(as_text), decimal)
+    if roles.label not in roles.text:
+        refuse_dates(cells[roles.label], table.name)
+    labels, classes = training_labels(
+        cells[roles.label], table.name, decimal, roles.label in verbatim
+    )
+    cells, labels, row_numbers = labelled_rows(cells, labels)
 
-    subject = f"The label column {quoted(choices.label)} of {table.name}"
-    verbatim = choices.label in choices.text
-    check_class_count(cells[choices.label], subject, decimal)
-    labels, classes = encode_labels(cells[choices.label], (), decimal, verbatim)
-    check_classes(classes, np.bincount(labels[labels != NO_LABEL]), subject, decimal, verbatim)
-    cells, labels = labelled_rows(cells, labels)
-
-    rows = Dataset(_features(table, cells, choices), labels, classes)
-    table.announce(rows.features, class_summary(choices.label, rows))
-    text = tuple(text_columns(rows.features))
+    if not roles.group and not reading.independent:
+        taken = {roles.label, roles.time, *roles.drop, *roles.keep, *roles.text}
+        free = (name for name in table.columns if name not in taken)
+        roles = replace(roles, group=likely_group(cells, free, decimal))
+    rows = Dataset(
+        _features(table, cells, roles, verbatim),
+        labels,
+        classes,
+        groups=as_groups(cells[roles.group], decimal, table.name) if roles.group else None,
+        times=as_times(cells[roles.time], decimal, table.name, reading) if roles.time else None,
+        row_numbers=row_numbers,
+        ids=as_ids(cells, roles.ids),
+    )
+    table.announce(rows.features, class_summary(roles.label, rows))
+    text = tuple(name for name in rows.features.columns if is_text(rows.features[name]))
     if text:
         log.info(f"Read as categories: {listed(text)}.")
-    schema = Schema(
+    return rows, Schema(
         columns=table.columns,
         features=tuple(rows.features.columns),
-        label=choices.label,
+        label=roles.label,
         text=text,
-        verbatim=tuple(sorted(choices.text)),
-        header=bool(table.layout.header),
-        sep=table.layout.sep,
+        verbatim=tuple(sorted(verbatim)),
+        group=roles.group,
+        time=roles.time,
+        header=bool(table.header),
+        sep=table.sep,
         decimal=decimal,
+        categories={name: tuple(rows.features[name].dropna().unique()) for name in text},
     )
-    return rows, schema
 
 
-def _choices(table: Table, reading: Reading) -> Choices:
-    def named(flags: tuple[str, ...]) -> set[str]:
-        return {find_name(flag, table.columns, table.name) for flag in flags}
-
+def _roles(table: Table, reading: Reading) -> Roles:
     if len(table.columns) < 2:
         raise MbbError(
             f"{table.name} has one column, and a feature and a label are needed. "
             "If it has more, name their separator with --sep."
         )
-    drop, keep, text = named(reading.drop), named(reading.keep), named(reading.text)
-    remaining = [name for name in table.columns if name not in drop] or table.columns
-    label = find_name(reading.label, table.columns, table.name) if reading.label else remaining[-1]
+    if reading.day_first + reading.month_first > bool(reading.time):
+        raise WrongCallError("Give one of --day-first and --month-first, together with --time.")
+    drop, keep, text = (set(map(table.find, f)) for f in (reading.drop, reading.keep, reading.text))
+    group, time = (flag and table.find(flag) for flag in (reading.group, reading.time))
+    ids = [table.find(flag) for flag in reading.id]
+
+    taken = {*drop, group, time, *ids, *table.declared.unused}
+    last = next((name for name in reversed(table.columns) if name not in taken), table.columns[-1])
+    label = table.find(reading.label) if reading.label else table.declared.label or last
     if clash := drop & {label, *keep, *text}:
         raise WrongCallError(f"The column {quoted(min(clash))} is both used and named with --drop.")
-    return Choices(label, drop, keep, text)
+    if label in (group, time):
+        raise WrongCallError(f"The label {quoted(label)} cannot be the --group or --time as well.")
+    return Roles(label, group, time, ids, drop, keep, text)
 
 
-def _features(table: Table, cells: pd.DataFrame, choices: Choices) -> pd.DataFrame:
-    names = [name for name in table.columns if name != choices.label and name not in choices.drop]
-    typed_names = dict(zip(table.columns, table.layout.header, strict=False))
+def _features(table: Table, cells: pd.DataFrame, roles: Roles, verbatim: set[str]) -> pd.DataFrame:
+    names = list(filter(roles.is_feature, table.columns))
+    typed_names = dict(zip(table.columns, table.header, strict=False))
+    wanted = roles.keep | roles.text
     features: dict[str, Column] = {}
     left_out = defaultdict(list)
     for name in names:
-        values = _typed(table, cells[name], name in choices.text)
+        if name in table.declared.unused and name not in wanted:
+            left_out["no input, as the file declares"].append(name)
+            continue
+        values = as_inferred(cells[name], table.decimal, table.name, name in verbatim)
         reason = why_useless(values)
         # A lone column of numbers is the feature, even if it runs 1, 2, 3.
-        wanted = name in choices.keep | choices.text or (len(names) == 1 and not is_text(values))
-        if not reason and not wanted:
+        if not reason and name not in wanted and (len(names) > 1 or is_text(values)):
             dates = is_text(values) and holds_dates(cells[name])
             first = name == table.columns[0]
             reason = "dates" if dates else why_an_id(values, typed_names.get(name), first)
         if reason:
             left_out[reason].append(name)
-        else:
-            features[name] = _within_limit(values, name)
+            continue
+        if is_text(values):
+            subject = f"The column {quoted(name)}"
+            check_limit("categories", values.nunique(), subject, "Leave it out with --drop.")
+        features[name] = values
 
     for reason, columns in left_out.items():
         remedy = "" if reason in ("empty", "constant") else " To use a column, give --keep."
@@ -122,17 +145,3 @@ def _features(table: Table, cells: pd.DataFrame, choices: Choices) -> pd.DataFra
     if not features:
         raise MbbError(f"{table.name} has no feature left. Check --label, --drop and --keep.")
     return as_features(features)
-
-
-def _typed(table: Table, cells: Column, verbatim: bool) -> Column:
-    decimal = table.layout.decimal
-    if not verbatim and holds_numbers(cells, decimal):
-        return as_numbers(cells, decimal, table.name, STRAY_WORD)
-    return as_categories(cells, decimal, verbatim)
-
-
-def _within_limit(values: Column, name: str) -> Column:
-    if is_text(values):
-        subject = f"The column {quoted(name)}"
-        check_limit("categories", values.nunique(), subject, "Leave it out with --drop.")
-    return values

@@ -1,0 +1,105 @@
+"""Rows from Python (frames, arrays and lists) to features, by the same rules as a file."""
+
+import logging
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mbbcli.data.dataset import frame_of
+from mbbcli.data.limits import check_limit
+from mbbcli.data.tables.columns import as_features, as_inferred, holds_dates, is_text
+from mbbcli.data.tables.matching import as_in_training
+from mbbcli.data.tables.names import distinct_names
+from mbbcli.data.tables.reading import Schema
+from mbbcli.data.tables.typed import typed_cells
+from mbbcli.errors import MbbError
+from mbbcli.messages import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+STRAY_WORD = "Mend the cell, or give the column the type `category`."
+
+
+def as_frame(x: Any) -> pd.DataFrame:
+    """Any frame that narwhals knows, an array or lists. Columns without names are x1, x2, …"""
+    if hasattr(x, "columns") and not isinstance(x, pd.DataFrame):
+        import narwhals
+
+        columns = narwhals.from_native(x, eager_only=True).iter_columns()
+        categories = (narwhals.Categorical, narwhals.Enum)
+        x = pd.DataFrame(
+            {
+                c.name: pd.Series(c.to_numpy(), dtype="category" if c.dtype in categories else None)
+                for c in columns
+            }
+        )
+    if not isinstance(x, pd.DataFrame):
+        # Left to itself, NumPy makes text of the numbers in a list that also has words.
+        array = np.asarray(x, object if isinstance(x, list | tuple) else None)
+        if array.ndim != 2:
+            raise MbbError("X must be a table of equally long rows. Reshape your data.")
+        return frame_of(array)
+    return x.set_axis(list(distinct_names(map(str, x.columns))), axis="columns")
+
+
+def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
+    """Each column as numbers or as categories. Dates are left out, but ids are not looked for."""
+    declared = tuple(frame.select_dtypes("category").columns)
+    features, dates = {}, []
+    for name, cells in _cells(frame, declared).items():
+        if is_text(cells) and name not in declared and holds_dates(cells):
+            dates.append(str(name))
+            continue
+        features[str(name)] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
+        if is_text(values):
+            check_limit("categories", values.nunique(), f"The column {name!r}", "Leave it out.")
+    if dates:
+        log.warning(f"Left out {listed(dates)}: dates. To use them, turn them into numbers.")
+    if not features:
+        raise MbbError("X has no column of numbers or categories.")
+
+    table = as_features(features)
+    *_, label = columns = distinct_names([*frame.columns, "class"])
+    categories = {name: tuple(c.cat.categories) for name, c in features.items() if is_text(c)}
+    return table, Schema(
+        columns=columns,
+        features=tuple(features),
+        label=label,
+        text=tuple(categories),
+        verbatim=declared,
+        categories=categories,
+    )
+
+
+def model_features(x: Any, schema: Schema) -> pd.DataFrame:
+    """A model's features from new rows: by name if their columns have names, else by position."""
+    frame = as_frame(x)
+    if not any(isinstance(name, str) for name in getattr(x, "columns", ())):
+        frame = frame.set_axis(_names_by_position(frame.shape[1], schema), axis="columns")
+    if missing := [name for name in schema.features if name not in frame]:
+        raise MbbError(f"The model needs the column {quoted(missing[0])}. Add it to the data.")
+    if tuple(frame.columns) != schema.features:
+        frame = frame[list(schema.features)]
+    if not schema.text and all(dtype.kind in "iuf" for dtype in frame.dtypes):
+        return frame
+    places = {name: name for name in schema.features}
+    return as_in_training(_cells(frame, schema.text), places, schema, ".", "X")
+
+
+def _names_by_position(width: int, schema: Schema) -> list[str]:
+    unlabelled = [name for name in schema.columns if name != schema.label]
+    for names in (list(schema.features), unlabelled):
+        if len(names) == width:
+            return names
+    raise MbbError(f"X has {counted(width, 'column')}, and the model needs {len(schema.features)}.")
+
+
+def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> pd.DataFrame:
+    """Truth values count as 0 and 1, and rows from 1."""
+    truths = [name for name, column in frame.items() if column.dtype.kind == "b"]
+    frame = frame.astype({name: "Float64" for name in truths if name not in as_text})
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    places = {place for place, name in enumerate(frame.columns) if name in as_text}
+    return typed_cells(frame, places).set_axis(frame.columns, axis="columns")

@@ -1,0 +1,1 @@
+"""The formats besides plain text tables, each told by its content."""

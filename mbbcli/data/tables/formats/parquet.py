@@ -1,0 +1,30 @@
+"""Parquet, through pyarrow."""
+
+import io
+
+import pandas as pd
+
+from mbbcli.data.limits import check_size
+from mbbcli.data.tables.names import distinct_names
+from mbbcli.data.tables.reading import Declared
+from mbbcli.errors import MbbError
+
+PARQUET = b"PAR1\x15"
+
+
+def read_parquet(raw: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise MbbError(f"{name} is Parquet, which needs pyarrow: pip install pyarrow") from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(raw))
+        check_size(file.metadata.num_rows, file.metadata.num_columns, name)
+        frame: pd.DataFrame = file.read().to_pandas(integer_object_nulls=True)
+    except (ArrowException, OSError):
+        raise MbbError(f"{name} is a damaged or cut-off Parquet file. Copy it again.") from None
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    frame.columns = pd.Index(distinct_names(map(str, frame.columns)))
+    frame.index += 1
+    kinds = {column: pd.api.types.infer_dtype(frame[column]) for column in frame.columns}
+    return frame, Declared(text=tuple(c for c in kinds if kinds[c] in ("categorical", "string")))
