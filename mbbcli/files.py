@@ -20,11 +20,23 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(path)
+            _replace(path, draft)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise MbbError(
             f"Cannot write {path}: {error.strerror or error}. Free some space or choose "
             "another place."
+        ) from error
+
+
+def _replace(path: Path, draft: Path) -> None:
+    try:
+        draft.replace(path)
+    except (
+        PermissionError
+    ) as error:  # the draft beside it was written, so the folder is not at fault
+        raise MbbError(
+            f"Cannot replace {path}: another program, such as Excel, may have it open. Close it "
+            "there and repeat the command."
         ) from error

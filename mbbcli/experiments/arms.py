@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
-from mbbcli import __version__
 from mbbcli.engine.settings import CHOICES, DEFAULT_BETA, checked_settings, idle_settings
-from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.experiments.imported import imported, is_import_path
+from mbbcli.errors import WrongCallError
+from mbbcli.experiments.imported import is_import_path, search_in
 from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.peers import PEERS
 from mbbcli.experiments.records import Arm
+from mbbcli.experiments.revisions import revision
 from mbbcli.messages import suggestion
 
 METHOD_NAMES = (*METHODS, *PEERS)
@@ -28,9 +29,11 @@ def known_method(name: str) -> str:
     )
 
 
-def checked_value(setting: str, value: Any) -> Any:
+def checked_value(setting: str, value: Any, folder: Path) -> Any:
     """One value of one setting, typed, and checked under a model and objective that it concerns."""
-    if setting in CHOICES and isinstance(value, str) and value not in CHOICES[setting]:
+    if setting == "objective" and is_import_path(str(value)):
+        search_in(str(folder))
+    elif setting in CHOICES and isinstance(value, str) and value not in CHOICES[setting]:
         hint = suggestion(value, CHOICES[setting])
         raise WrongCallError(f"No {setting} is named '{value}'. {hint}")
     pairs = product(CHOICES["model"], CHOICES["objective"])
@@ -39,26 +42,20 @@ def checked_value(setting: str, value: Any) -> Any:
     return getattr(settings, setting)
 
 
-def revision(method: str, folder: str) -> str:
-    """The version of all code that a method's results depend on."""
-    if method in METHODS:
-        return __version__
-    if method not in PEERS:
-        return f"{__version__} {imported(method, folder).revision}"
-    try:
-        import sklearn
-    except ImportError:
-        raise MbbError(f"{method} needs scikit-learn: pip install scikit-learn") from None
-    return f"{__version__} scikit-learn {sklearn.__version__}"
+def paper_columns(sweeps: Sweeps) -> tuple[Sequence[str], Sweeps]:
+    """`mbb` at each β and at 0, and `cv`."""
+    return ("mbb", "cv"), {**sweeps, "beta": [*sweeps.get("beta", [DEFAULT_BETA]), 0.0]}
 
 
 def arms_of(methods: Sequence[str], sweeps: Sweeps, folder: Path) -> list[Arm]:
-    """Each method with each combination of the settings that it takes; by default, the paper's."""
-    if not methods:
-        methods = ("mbb", "cv")
-        sweeps = {**sweeps, "beta": [*sweeps.get("beta", [DEFAULT_BETA]), 0.0]}
+    """Each method with each combination of the settings that it takes."""
     arms = (arm for name in methods for arm in _arms(known_method(name), sweeps, str(folder)))
     return list({arm.identity: arm for arm in arms}.values())
+
+
+def most_arms(methods: Sequence[str], sweeps: Sweeps) -> int:
+    """An upper bound on `len(arms_of(...))`, found without making them."""
+    return sum(prod(map(len, _taken(method, sweeps).values())) for method in set(methods))
 
 
 def refuse_unused(settings: Iterable[str], arms: Sequence[Arm]) -> None:
@@ -73,11 +70,16 @@ def refuse_unused(settings: Iterable[str], arms: Sequence[Arm]) -> None:
             )
 
 
+def _taken(method: str, sweeps: Sweeps) -> Sweeps:
+    takes = METHODS[method].takes if method in METHODS else ()
+    return {name: list(dict.fromkeys(sweeps[name])) for name in sweeps if name in takes}
+
+
 def _arms(method: str, sweeps: Sweeps, folder: str) -> Iterator[Arm]:
-    code = revision(method, folder)
     if method not in METHODS:
-        yield Arm(method=method, revision=code, folder=folder)
+        yield Arm(method=method, revision=revision(method, {}, folder), folder=folder)
         return
+    sweeps = _taken(method, sweeps)
     names = sorted(sweeps, key=lambda name: name == "beta")  # β varies fastest
     for values in product(*(sweeps[name] for name in names)):
         given = dict(zip(names, values, strict=True))
@@ -85,7 +87,8 @@ def _arms(method: str, sweeps: Sweeps, folder: str) -> Iterator[Arm]:
         taken = settings.model_dump(exclude_unset=True)
         yield Arm(
             method=method,
-            revision=code,
+            revision=revision(method, taken, folder),
+            folder=folder,
             beta=None if settings.penalty is None else abs(settings.penalty),  # −0 is 0
             settings=settings.model_dump(mode="json", exclude={"beta"}, exclude_none=True),
             given=tuple(name for name in names if taken.get(name) == given[name]),

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from mbbcli.data.sources import Source
 from mbbcli.errors import MbbError
+from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.trial import Report, Task
 
@@ -43,13 +43,13 @@ def on_cluster(address: str, tasks: list[Task]) -> Generator[Report]:
 def _reports(client: Any, queue: Any, tasks: list[Task]) -> Generator[Report]:
     """A worker that Dask cannot hand a task to dies, so it gets bytes, and loads them itself."""
 
-    def load_and_run(work: bytes, source: bytes, queue: Any) -> None:  # local, so sent by value
-        pickle.loads(work)(pickle.loads(source), queue)
+    def load_and_run(work: bytes, problem: bytes, queue: Any) -> None:  # local, so sent by value
+        pickle.loads(work)(pickle.loads(problem), queue)
 
-    sources = {task.source for task in tasks}
-    sent = {source: client.submit(bytes, _portable(source), pure=False) for source in sources}
+    problems = {task.problem for task in tasks}
+    sent = {problem: client.submit(bytes, _portable(problem), pure=False) for problem in problems}
     submit = partial(client.get_executor(pure=False).submit, load_and_run)
-    futures = [submit(_portable(partial(_run, t.trials)), sent[t.source], queue) for t in tasks]
+    futures = [submit(_portable(partial(_run, t.trials)), sent[t.problem], queue) for t in tasks]
     had_workers = True
     while not all(future.done() for future in futures) or queue.qsize():
         try:
@@ -68,8 +68,8 @@ def _reports(client: Any, queue: Any, tasks: list[Task]) -> Generator[Report]:
             )
 
 
-def _run(trials: list[Trial], source: Source, queue: Any) -> None:
-    for key, outcome in Task(source, trials).reports():
+def _run(trials: list[Trial], problem: Problem, queue: Any) -> None:
+    for key, outcome in Task(problem, trials).reports():
         queue.put((key, outcome and outcome.model_dump_json()))
 
 

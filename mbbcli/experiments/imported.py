@@ -1,4 +1,4 @@
-"""Users' own estimators, named by import path."""
+"""Users' own code, named by import path."""
 
 import ast
 import sys
@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -40,14 +40,19 @@ def is_import_path(method: str) -> bool:
     return ":" in method
 
 
+def search_in(folder: str) -> None:
+    """Let imports find the modules in `folder`, after the installed ones."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+
+
 @cache  # as Python caches the module: the revision stays that of the code in memory
 def imported(path: str, folder: str) -> Imported:
     """Load `module:name`, from the installed packages or else from `folder`."""
-    if folder not in sys.path:
-        sys.path.append(folder)
+    search_in(folder)
     try:
         with redirect_stdout(sys.stderr):
-            found = Imported(resolve_name(path), _revision(path.partition(":")[0]))
+            found = Imported(resolve_name(path), module_revision(path, folder))
             estimator = found.build(seed=0)
     except (Exception, SystemExit) as error:
         raise WrongCallError(
@@ -59,25 +64,30 @@ def imported(path: str, folder: str) -> Imported:
     return found
 
 
-def _revision(module_name: str) -> str:
-    """A hash of the module's source, and of the user's own modules that it imports."""
-    package = import_module(module_name.partition(".")[0])
+@cache
+def module_revision(path: str, folder: str) -> str:
+    """A hash of a module, of the user's modules that it imports, and of libraries' versions."""
+    search_in(folder)
+    module_name = path.partition(":")[0]
     file = Path(str(import_module(module_name).__file__))
-    files = {file}
+    files, packages = {file}, {module_name.partition(".")[0]}
     if INSTALLED.isdisjoint(file.parts):
         root = file.parents[module_name.count(".") + (file.stem == "__init__")]
-        _follow_imports(file, root, files)
-    version = str(getattr(package, "__version__", ""))
-    return digest(version.encode(), *(file.read_bytes() for file in sorted(files)))
+        _follow_imports(file, root, files, packages)
+    installed = metadata.packages_distributions()
+    libraries = sorted({name for package in packages for name in installed.get(package, ())})
+    versions = repr([(name, metadata.version(name)) for name in libraries])
+    return digest(versions.encode(), *(file.read_bytes() for file in sorted(files)))
 
 
-def _follow_imports(file: Path, root: Path, seen: set[Path]) -> None:
+def _follow_imports(file: Path, root: Path, seen: set[Path], packages: set[str]) -> None:
     for parts in _imported_names(file, root):
-        packages = (root.joinpath(*parts[:end], "__init__.py") for end in range(1, len(parts) + 1))
-        for other in (root / f"{'/'.join(parts)}.py", *packages):
+        packages.update(parts[:1])
+        parents = (root.joinpath(*parts[:end], "__init__.py") for end in range(1, len(parts) + 1))
+        for other in (root / f"{'/'.join(parts)}.py", *parents):
             if other not in seen and other.is_file():
                 seen.add(other)
-                _follow_imports(other, root, seen)
+                _follow_imports(other, root, seen, packages)
 
 
 def _imported_names(file: Path, root: Path) -> Iterator[list[str]]:

@@ -12,6 +12,13 @@ from mbbcli.engine.arrays import Floats, Ints
 
 Metric = Literal["error", "balanced-error", "cost", "auc", "log-loss"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
+TITLES: dict[Metric, str] = {
+    "error": "test error",
+    "balanced-error": "balanced error",
+    "cost": "cost of a row",
+    "auc": "AUC",
+    "log-loss": "log loss",
+}
 
 LEAST_PROBABILITY = 1e-15  # so that one sure mistake does not make the log loss infinite
 

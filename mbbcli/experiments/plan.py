@@ -1,9 +1,8 @@
 """Plans: experiments as a YAML file describes them, checked whole before anything runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from math import prod
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -18,11 +17,22 @@ from pydantic import (
 )
 
 from mbbcli.data.catalog import PAPER_SETS, SHIPPED, catalog, find
+from mbbcli.data.costs import Cost, Costs
 from mbbcli.data.sources import Reading
+from mbbcli.data.splits import HALF
 from mbbcli.data.yaml_files import read_yaml
-from mbbcli.engine.settings import Settings
+from mbbcli.engine.settings import CHOICES, Settings
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments.arms import Sweeps, arms_of, checked_value, known_method, refuse_unused
+from mbbcli.experiments.arms import (
+    Sweeps,
+    arms_of,
+    checked_value,
+    known_method,
+    most_arms,
+    paper_columns,
+    refuse_unused,
+)
+from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Arm
 from mbbcli.messages import suggestion
 
@@ -31,7 +41,19 @@ DEFAULT_SPLITS = 10
 MAX_TRIALS = 200_000
 
 
-class Data(Reading):
+class Terms(BaseModel):
+    """How a data set is split, and what its mistakes cost."""
+
+    train_share: float = Field(default=HALF, gt=0, lt=1)
+    balance: bool = False
+    cost: dict[str, Cost] = {}
+
+    @property
+    def costs(self) -> Costs:
+        return Costs(balance=self.balance, of=self.cost)
+
+
+class Data(Reading, Terms):
     """A catalog name or a path, how to read it, and what to call it."""
 
     path: str = ""
@@ -44,15 +66,31 @@ class Data(Reading):
 
     @property
     def reading(self) -> Reading:
-        return Reading(**self.model_dump(exclude={"path", "name"}))
+        return Reading(**self.model_dump(include=set(Reading.model_fields)))
+
+    @property
+    def options(self) -> dict[str, str]:
+        """What differs from the defaults, as text."""
+        given = self.model_dump(exclude_defaults=True, exclude={"path", "name"})
+        if self.test:
+            given["test"] = Path(self.test).name
+        if self.cost:
+            given["cost"] = tuple(f"{label}:{cost:g}" for label, cost in self.cost.items())
+        return {
+            name: ",".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in given.items()
+        }
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    datasets: list[Data]
-    arms: list[Arm]
+    datasets: Sequence[Data]
+    methods: Sequence[str]
+    sweeps: Sweeps
     seeds: range
+    metric: Metric
+    folder: Path  # where a user's modules are
 
     @classmethod
     def of(
@@ -62,24 +100,43 @@ class Experiment:
         methods: Sequence[str],
         sweeps: Sweeps,
         seeds: range,
+        metric: Metric | None,
         folder: Path,
     ) -> Self:
-        """With no data sets or no methods, the paper's."""
-        datasets = list(dict.fromkeys(datasets)) or [Data(path=name) for name in PAPER_SETS]
-        refuse_too_many(prod(map(len, [datasets, seeds, *sweeps.values()])))  # before expanding
-        experiment = cls(name, datasets, arms_of(methods, sweeps, folder), seeds)
-        refuse_too_many(experiment.trials)
+        """With the default methods and metric where none are given."""
+        if not methods:
+            methods, sweeps = paper_columns(sweeps)
+        datasets = list({data.model_dump_json(): data for data in datasets}.values())
+        experiment = cls(
+            name, datasets, methods, sweeps, seeds, metric or _metric(datasets), folder
+        )
+        refuse_too_many(experiment.most_trials)
         return experiment
 
+    @cached_property
+    def arms(self) -> list[Arm]:
+        return arms_of(self.methods, self.sweeps, self.folder)
+
     @property
-    def trials(self) -> int:
-        return len(self.datasets) * len(self.arms) * len(self.seeds)
+    def most_trials(self) -> int:
+        return len(self.datasets) * most_arms(self.methods, self.sweeps) * len(self.seeds)
+
+    def refuse_unused(self, settings: Iterable[str]) -> None:
+        """Only names decide which settings a method takes, so one of each number will do."""
+        few = {name: own if name in CHOICES else own[:1] for name, own in self.sweeps.items()}
+        refuse_unused(settings, arms_of(self.methods, few, self.folder))
+
+
+def _metric(datasets: Sequence[Data]) -> Metric:
+    if any(data.cost for data in datasets):
+        return "cost"
+    return "balanced-error" if any(data.balance for data in datasets) else "error"
 
 
 def refuse_too_many(trials: int) -> None:
     if trials > MAX_TRIALS:
         raise WrongCallError(
-            f"That makes {trials:,} trials or more, and the limit is {MAX_TRIALS:,}. Sweep fewer "
+            f"That makes up to {trials:,} trials, and the limit is {MAX_TRIALS:,}. Sweep fewer "
             "values or use fewer splits."
         )
 
@@ -113,30 +170,52 @@ LocatedData = Annotated[Data, BarePath, AfterValidator(_located)]
 MethodName = Annotated[str, AfterValidator(known_method)]
 
 
-class Scope(BaseModel, extra="forbid"):
+class Shared(Terms):
+    """The keys of a data set that an experiment may give for all of its own."""
+
+    group: str | None = None
+    time: str | None = None
+    day_first: bool = False
+    month_first: bool = False
+    independent: bool = False
+
+
+class Scope(Shared, extra="forbid"):
     """The keys of an experiment, its settings aside."""
 
-    datasets: Annotated[list[LocatedData], Field(min_length=1), OneOrMore] = []
+    datasets: Annotated[list[LocatedData], Field(min_length=1), OneOrMore] = [
+        Data(path=name) for name in PAPER_SETS
+    ]
     methods: Annotated[list[MethodName], Field(min_length=1), OneOrMore] = []
     splits: int = Field(default=DEFAULT_SPLITS, ge=1, le=MAX_TRIALS)
     seed: int = Field(default=0, ge=0, lt=2**32)
+    metric: Metric | None = None
 
     @property
     def sweeps(self) -> Sweeps:
         return {name: values for name, values in self if name in Settings.model_fields and values}
 
     def experiment(self, name: str, defaults: "Scope", folder: Path) -> Experiment:
-        keys = defaults.model_copy(
-            update={key: getattr(self, key) for key in self.model_fields_set}
-        )
+        keys = defaults.model_copy(update=_given(self))
+        shared = {key: value for key, value in _given(keys).items() if key in Shared.model_fields}
+        datasets = [Data(**shared | _given(data)) for data in keys.datasets]
         seeds = range(keys.seed, keys.seed + keys.splits)
-        experiment = Experiment.of(name, keys.datasets, keys.methods, keys.sweeps, seeds, folder)
-        refuse_unused(self.sweeps, experiment.arms)
+        experiment = Experiment.of(
+            name, datasets, keys.methods, keys.sweeps, seeds, keys.metric, folder
+        )
+        experiment.refuse_unused(self.sweeps)
         return experiment
 
 
+def _given(keys: BaseModel) -> dict[str, Any]:
+    return {key: getattr(keys, key) for key in keys.model_fields_set}
+
+
 def _sweep(setting: str) -> Any:
-    value = Annotated[Any, AfterValidator(partial(checked_value, setting))]
+    def checked(value: Any, info: ValidationInfo) -> Any:
+        return checked_value(setting, value, _folder(info))
+
+    value = Annotated[Any, AfterValidator(checked)]
     return Annotated[list[value], Field(min_length=1), OneOrMore], []
 
 
@@ -146,7 +225,7 @@ Keys: Any = create_model(
 
 
 def _runnable(keys: Scope, info: ValidationInfo) -> Scope:
-    """Expand an experiment while its file is being read, so that a fault gets its line."""
+    """Check an experiment while its file is being read, so that a fault gets its line."""
     if "defaults" in info.data:
         keys.experiment("", info.data["defaults"], _folder(info))
     return keys
@@ -157,14 +236,20 @@ class Plan(BaseModel, extra="forbid"):
     experiments: dict[str, Annotated[Keys, AfterValidator(_runnable)]] = Field(min_length=1)
 
 
+def chosen(only: Iterable[str], experiments: Collection[str], place: Path) -> list[str]:
+    """The names in `only`, or else all."""
+    names = list(dict.fromkeys(only or experiments))
+    for name in names:
+        if name not in experiments:
+            hint = suggestion(name, experiments)
+            raise WrongCallError(f"{place} has no experiment named '{name}'. {hint}")
+    return names
+
+
 def read_plan(path: Path, only: Iterable[str] = ()) -> list[Experiment]:
     plan = read_yaml(path, Plan)
-    names = list(dict.fromkeys(only or plan.experiments))
-    for name in names:
-        if name not in plan.experiments:
-            hint = suggestion(name, plan.experiments)
-            raise WrongCallError(f"{path} has no experiment named '{name}'. {hint}")
+    names = chosen(only, plan.experiments, path)
     folder = path.parent.absolute()
     experiments = [plan.experiments[name].experiment(name, plan.defaults, folder) for name in names]
-    refuse_too_many(sum(experiment.trials for experiment in experiments))
+    refuse_too_many(sum(experiment.most_trials for experiment in experiments))
     return experiments

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 
-from mbbcli.data.sources import Source
 from mbbcli.errors import MbbError
+from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.tidy import grouped
 from mbbcli.experiments.trial import Report, Task
@@ -16,15 +16,15 @@ DIED = Outcome(failure="Its worker died, and again when it ran alone. Memory may
 
 
 def run_trials(
-    trials: Iterable[Trial], sources: Mapping[str, Source], workers: Workers
+    trials: Iterable[Trial], problems: Mapping[str, Problem], workers: Workers
 ) -> Generator[tuple[Trial, Outcome]]:
-    """Run `trials`, whose data are in `sources` under their fingerprints."""
+    """Run `trials`, whose data are in `problems` under their fingerprints."""
     left = {trial.key: trial for trial in trials}
 
     def attempt(keys: set[str]) -> Generator[tuple[Trial, Outcome], None, set[str]]:
         """Yield the outcomes that come, and return the trials that began but did not end."""
         begun = set()
-        with closing(workers(_tasks([left[key] for key in left if key in keys], sources))) as sent:
+        with closing(workers(_tasks([left[key] for key in left if key in keys], problems))) as sent:
             for key, outcome in sent:
                 begun.add(key)
                 if outcome and key in keys:  # Dask repeats the task of a worker that it loses
@@ -43,8 +43,8 @@ def run_trials(
                 yield left.pop(key), DIED
 
 
-def _tasks(trials: list[Trial], sources: Mapping[str, Source]) -> list[Task]:
+def _tasks(trials: list[Trial], problems: Mapping[str, Problem]) -> list[Task]:
     """The largest splits first, so that the workers end together."""
     trials.sort(key=lambda trial: -trial.facts.train)
     splits = grouped(trials, lambda trial: (trial.facts.fingerprint, trial.seed))
-    return [Task(sources[fingerprint], own) for (fingerprint, _), own in splits.items()]
+    return [Task(problems[fingerprint], own) for (fingerprint, _), own in splits.items()]

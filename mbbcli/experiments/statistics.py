@@ -1,5 +1,7 @@
 """Intervals and tests for errors measured on splits (Nadeau and Bengio 2003; Demšar 2006)."""
 
+from math import sqrt
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,32 +20,47 @@ def standard_error(values: ArrayLike, overlap: float) -> float:
     return round(float(np.sqrt((1 / len(values) + overlap) * values.var(ddof=1))), DIGITS)
 
 
-def half_width(values: Floats, overlap: float) -> float:
-    """Of Student's interval for the mean."""
+def paired_standard_error(differences: Floats, overlap: float, test_units: int) -> float:
+    """Counts can agree by chance. A difference of k rows then still has a deviation of √k rows."""
+    mean = abs(float(differences.mean()))
+    return standard_error(differences, overlap) or sqrt(round(mean, DIGITS) / test_units)
+
+
+def half_width(standard_error: float, values: int) -> float:
+    """Of Student's interval for the mean of so many values."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(len(values) - 1, (1 + LEVEL) / 2)) * standard_error(values, overlap)
+    return float(stdtrit(values - 1, (1 + LEVEL) / 2)) * standard_error
 
 
-def paired_p_value(differences: Floats, overlap: float, test_rows: int) -> float:
+def paired_p_value(differences: Floats, overlap: float, test_units: int) -> float:
     """Student's two-sided test that the mean difference between two errors is 0."""
     from scipy.special import stdtr
 
     mean = round(abs(float(differences.mean())), DIGITS)
     if not mean:
         return 1.0
-    # Counts can agree by chance. A difference of k rows then still has a deviation of √k rows.
-    spread = standard_error(differences, overlap) or (mean / test_rows) ** 0.5
+    spread = paired_standard_error(differences, overlap, test_units)
     return float(2 * stdtr(len(differences) - 1, -mean / spread))
 
 
-def holm(p_values: ArrayLike) -> Floats:
-    """Adjusted p-values: (m − i + 1) times the i-th smallest of m, kept in order."""
+def holm(p_values: ArrayLike, tests: int) -> Floats:
+    """Adjusted p-values of some of m `tests`: m − i + 1 times the i-th smallest, kept in order."""
     p = np.asarray(p_values, float)
     order = np.argsort(p)
     adjusted = np.empty_like(p)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    adjusted[order] = np.maximum.accumulate(p[order] * (tests - np.arange(len(p))))
     return adjusted.clip(max=1)
+
+
+def pseudo_values(whole: float, rests: ArrayLike) -> Floats:
+    """Tukey's jackknife, from a measure on all rows and with each of B blocks left out.
+
+    The B values have the mean `whole`, and may be treated as independent measurements.
+    """
+    rests = np.asarray(rests, float)
+    values: Floats = whole + (len(rests) - 1) * (rests.mean() - rests)
+    return values
 
 
 def ranks(errors: ArrayLike) -> Floats:

@@ -11,6 +11,7 @@ from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import digest
 from mbbcli.errors import MbbError
 from mbbcli.experiments.records import Design, Outcome, Row, Stored, Trial
+from mbbcli.experiments.revisions import own_objective
 from mbbcli.experiments.tidy import tidy_rows
 from mbbcli.files import written_whole
 
@@ -88,7 +89,11 @@ class Store:
             if data[name, trial.facts.origin] == trial.facts.fingerprint
             and code[_series(name, trial)] == trial.arm.revision
         }
-        return [Row(name, trial, self.outcome(trial)) for (name, *_), trial in current.items()]
+        metrics = {design.name: design.metric for design in designs}
+        return [
+            Row(name, trial, self.outcome(trial), metrics[name])
+            for (name, *_), trial in current.items()
+        ]
 
     def export(self) -> None:
         """Write results.csv. If another job began to meanwhile, it may know more: start again."""
@@ -123,8 +128,9 @@ class Store:
             raise MbbError(f"{self.folder} was written by a newer mbb. Upgrade to use it.")
 
 
-def _series(experiment: str, trial: Trial) -> tuple[str, str, str]:
-    return experiment, trial.facts.origin, trial.arm.method
+def _series(experiment: str, trial: Trial) -> tuple[object, ...]:
+    """Trials that run the same code."""
+    return experiment, trial.facts.origin, trial.arm.method, own_objective(trial.arm.settings)
 
 
 def _write(file: Path, text: str) -> None:

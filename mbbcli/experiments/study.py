@@ -8,9 +8,10 @@ from typing import Any
 
 from mbbcli.data.catalog import find
 from mbbcli.data.dataset import digest
-from mbbcli.data.sources import Source, open_source
+from mbbcli.data.sources import Reading, Source, open_source
 from mbbcli.errors import MbbError
 from mbbcli.experiments.plan import Data, Experiment
+from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Design, Facts, Outcome, Row, Trial
 from mbbcli.experiments.runner import Workers, run_trials
 from mbbcli.experiments.store import Store
@@ -20,12 +21,10 @@ from mbbcli.experiments.tidy import grouped
 class Study:
     def __init__(self, experiments: Sequence[Experiment], store: Store | None) -> None:
         self.store = store
-        self._sources: dict[str, Source] = {}
-        self._facts: dict[Data, Facts] = {}
+        self._sources: dict[tuple[str, Reading], Source] = {}
+        self._problems: dict[str, Problem] = {}
         self.designs = [self._design(experiment) for experiment in experiments]
-        self._trials = [
-            (design.name, trial) for design in self.designs for trial in design.trials()
-        ]
+        self._trials = [(design, trial) for design in self.designs for trial in design.trials()]
         self._outcomes = {
             trial.key: store.outcome(trial) if store else None for _, trial in self._trials
         }
@@ -43,17 +42,17 @@ class Study:
         """How many trials each method has on each data set, and how many are missing."""
         missing = {trial.key for trial in self.missing()}
         groups = grouped(
-            self.rows(), lambda row: (row.experiment, row.trial.facts, row.trial.arm.method)
+            self.rows(), lambda row: (row.experiment, row.trial.facts.origin, row.trial.arm.method)
         )
         return [
             {
                 "experiment": experiment,
-                "dataset": facts.name,
+                "dataset": rows[0].trial.facts.name,
                 "method": method,
                 "trials": len(rows),
                 "to_do": sum(row.trial.key in missing for row in rows),
             }
-            for (experiment, facts, method), rows in groups.items()
+            for (experiment, _, method), rows in groups.items()
         ]
 
     @contextmanager
@@ -73,7 +72,7 @@ class Study:
 
     def run(self, workers: Workers) -> Generator[Outcome]:
         """Run what is missing, and yield each outcome once it is stored."""
-        with closing(run_trials(self.missing(), self._sources, workers)) as finished:
+        with closing(run_trials(self.missing(), self._problems, workers)) as finished:
             for trial, outcome in finished:
                 if self.store:
                     self.store.save(trial, outcome)
@@ -81,23 +80,30 @@ class Study:
                 yield outcome
 
     def rows(self) -> list[Row]:
-        return [Row(name, trial, self._outcomes[trial.key]) for name, trial in self._trials]
+        return [
+            Row(design.name, trial, self._outcomes[trial.key], design.metric)
+            for design, trial in self._trials
+        ]
 
     def _design(self, experiment: Experiment) -> Design:
-        for data in experiment.datasets:
-            if data not in self._facts:
-                source = open_source(data.path, data.reading)
-                self._sources[source.fingerprint] = source
-                self._facts[data] = _facts(data, source, self._origin(data, source))
-        # `german` and `German` are one data set.
-        datasets = {self._facts[data].origin: self._facts[data] for data in experiment.datasets}
+        posed = [self._pose(data, experiment.seeds) for data in experiment.datasets]
+        datasets = {facts.origin: facts for facts in posed}  # `german` and `German` are one
         return Design(
             name=experiment.name,
             datasets=list(datasets.values()),
             arms=experiment.arms,
             seeds=list(experiment.seeds),
+            metric=experiment.metric,
             started=time_ns(),
         )
+
+    def _pose(self, data: Data, seeds: range) -> Facts:
+        key = data.path, data.reading
+        if key not in self._sources:
+            self._sources[key] = open_source(*key)
+        problem = Problem(self._sources[key], data, seeds)
+        self._problems.setdefault(problem.fingerprint, problem)
+        return problem.facts(self._origin(data, problem.source))
 
     def _origin(self, data: Data, source: Source) -> str:
         """What stays the same when a file is edited. A pipe has nothing but its content."""
@@ -109,23 +115,3 @@ class Study:
 
         places = {"path": place(data.path), "test": place(data.test)}
         return digest(repr(data.model_dump(exclude_defaults=True) | places).encode())
-
-
-def _facts(data: Data, source: Source, origin: str) -> Facts:
-    train, test = source.split(0)
-    if not len(test):
-        raise MbbError(f"{source.name} leaves no row to test on: each class has a single row.")
-    entry, mixture = source.entry, source.mixture
-    as_published = entry and entry.paper and not (data.test or data.drop_duplicates or data.drop)
-    return Facts(
-        name=data.name or source.name,
-        origin=origin,
-        fingerprint=source.fingerprint,
-        train=len(train),
-        test=len(test),
-        features=train.features.shape[1],
-        classes=len(train.classes),
-        splitting="given" if data.test else "generated" if mixture else "halves",
-        bayes_error=mixture.bayes_error() if mixture else None,
-        in_paper=source.name if as_published else None,
-    )

@@ -1,9 +1,10 @@
-"""From trials to conclusions: mean errors, intervals, the best method, and ranks."""
+"""From trials to conclusions: each method's score, the best method, and ranks."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -11,14 +12,16 @@ from typing import Literal
 import numpy as np
 
 from mbbcli.data.catalog import find
-from mbbcli.engine.arrays import Floats
-from mbbcli.engine.intervals import wilson_interval
 from mbbcli.experiments import statistics
+from mbbcli.experiments.baselines import baselines
+from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Outcome, Row
+from mbbcli.experiments.scores import Difference, Score
 from mbbcli.experiments.store import Store
 from mbbcli.experiments.tidy import Cell, cells_of, grouped
 
 Verdict = Literal["best", "tied", "worse"]
+ZERO_BETA = "β=0"
 
 
 @dataclass(frozen=True)
@@ -38,44 +41,44 @@ class Summary(Cell):
         return {seed: done for seed, done in self.outcomes.items() if done and not done.failure}
 
     @cached_property
-    def errors(self) -> Floats:
-        return np.array([outcome.error for outcome in self.finished.values()])
+    def error(self) -> Score:
+        return Score("error", self.facts, self.finished)
 
     @cached_property
-    def error(self) -> float:
-        return round(fmean(self.errors), statistics.DIGITS)
+    def score(self) -> Score | None:
+        """By the experiment's metric."""
+        return self.score_by(self.metric)
+
+    def score_by(self, metric: Metric) -> Score | None:
+        """None if no trial has the metric: a method without probabilities has no AUC."""
+        have = {
+            seed: done for seed, done in self.finished.items() if done.value(metric) is not None
+        }
+        return Score(metric, self.facts, have) if have else None
+
+    @property
+    def class_errors(self) -> dict[str, float]:
+        """By label: the mean over the splits that test the class."""
+        by_class = zip(*(outcome.class_errors for outcome in self.finished.values()), strict=True)
+        tested = ([error for error in errors if error is not None] for errors in by_class)
+        return {
+            label: fmean(own) for label, own in zip(self.facts.labels, tested, strict=True) if own
+        }
 
     @property
     def seconds(self) -> float:
         return fmean(outcome.seconds for outcome in self.finished.values())
 
     @property
-    def overlap(self) -> float:
-        return self.facts.test / self.facts.train if self.facts.splitting == "halves" else 0
-
-    @cached_property
-    def interval(self) -> tuple[float, float]:
-        """Student's over the splits; Wilson's over the test rows where splits show no spread."""
-        if self.facts.splitting == "given" or not np.ptp(self.errors):
-            return wilson_interval(self.error * self.facts.test, self.facts.test)
-        half_width = statistics.half_width(self.errors, self.overlap)
-        return max(self.error - half_width, 0.0), min(self.error + half_width, 1.0)
-
-    @cached_property
-    def paired_errors(self) -> Floats:
-        """What a paired test pairs: splits, or the rows of a test table that all splits share."""
-        if self.facts.splitting != "given":
-            return self.errors
-        missed = [row for outcome in self.finished.values() for row in outcome.missed]
-        return np.bincount(missed, minlength=self.facts.test) / len(self.finished)
+    def printed(self) -> dict[tuple[str, float | None], float]:
+        """The paper's errors by method and β, if this is one of its data sets and classifiers."""
+        entry = self.facts.in_paper and find(self.facts.in_paper)
+        is_papers = self.arm.settings.get("model") == "prototypes"
+        return (entry.paper or {}) if entry and is_papers else {}
 
     @property
     def paper(self) -> float | None:
-        """The paper's figure, if this is one of its data sets, columns and classifiers."""
-        entry = self.facts.in_paper and find(self.facts.in_paper)
-        if entry and entry.paper and self.arm.settings.get("model") == "prototypes":
-            return entry.paper.get((self.method, self.beta))
-        return None
+        return self.printed.get((self.method, self.beta))
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Standing:
 
     label: str
     error: float
+    score: float
     rank: float
     verdicts: Counter[Verdict | None]
 
@@ -97,15 +101,33 @@ class Ranking:
 
 
 class Comparison:
-    """One experiment's results."""
+    """One experiment's results. `against` names the baseline of its paired differences."""
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        self.name = cells[0].experiment
+    def __init__(self, cells: Sequence[Cell], against: str | None = None) -> None:
+        self.name, self.metric = cells[0].experiment, cells[0].metric
         self.cells = cells
         self.summaries = [found for cell in cells if (found := Summary(**vars(cell))).finished]
         self.by_dataset = grouped(self.summaries, lambda summary: summary.dataset)
-        self._rivals = {name: _on_all_splits(own) for name, own in self.by_dataset.items()}
+        self.against = against or ZERO_BETA
+        has_baseline = against or any(cell.arm.beta for cell in cells)
+        self.baselines = baselines(cells, self.against) if has_baseline else {}
+        self._scores = {
+            name: {summary.label: summary.score for summary in own if summary.score}
+            for name, own in self.by_dataset.items()
+        }
+        self._rivals = {name: _on_all_splits(own) for name, own in self._scores.items()}
         self._verdicts = {name: _verdicts(rivals) for name, rivals in self._rivals.items()}
+
+    def difference(self, summary: Summary) -> Difference | None:
+        baseline = self._scores[summary.dataset].get(self.baselines.get(summary.label, ""))
+        return summary.score.minus(baseline) if summary.score and baseline else None
+
+    def wins_in_vain(self, summary: Summary) -> bool:
+        """Whether it is the best on its data set, and yet no better than the majority rule."""
+        rivals, score = self._rivals[summary.dataset], summary.score
+        if not score or summary.label not in rivals or score.beats_majority is not False:
+            return False
+        return score.loss == min(rival.loss for rival in rivals.values())
 
     def verdict(self, summary: Summary) -> Verdict | None:
         return self._verdicts[summary.dataset].get(summary.label)
@@ -122,14 +144,17 @@ class Comparison:
         labels = sorted(label for label in counts if counts[label] == len(tables))
         if len(tables) < 2 or len(labels) < 2:
             return None
-        errors = np.array([[table[label].error for label in labels] for table in tables])
-        ranks = np.array([statistics.ranks(row) for row in errors])
+        ranks = np.array(
+            [statistics.ranks([own[label].loss for label in labels]) for own in tables]
+        )
+        by_label = grouped(self.summaries, lambda summary: summary.label)
         standings = [
             Standing(
                 label,
-                fmean(errors[:, column]),
+                fmean(summary.error.mean for summary in by_label[label]),
+                fmean(table[label].mean for table in tables),
                 fmean(ranks[:, column]),
-                Counter(self.verdict(table[label]) for table in tables),
+                Counter(map(self.verdict, by_label[label])),
             )
             for column, label in enumerate(labels)
         ]
@@ -137,33 +162,31 @@ class Comparison:
         return Ranking(len(tables), standings, *statistics.friedman(ranks))
 
 
-def comparisons(rows: Iterable[Row]) -> list[Comparison]:
+def comparisons(rows: Iterable[Row], against: str | None = None) -> list[Comparison]:
     by_experiment = grouped(cells_of(rows), lambda cell: cell.experiment)
-    return [Comparison(cells) for cells in by_experiment.values()]
+    return [Comparison(cells, against) for cells in by_experiment.values()]
 
 
 def read_summaries(folder: Path) -> list[Summary]:
     return [summary for one in comparisons(Store(folder).rows()) for summary in one.summaries]
 
 
-def _on_all_splits(summaries: Sequence[Summary]) -> dict[str, Summary]:
+def _on_all_splits(scores: dict[str, Score]) -> dict[str, Score]:
     """By label. A mean over fewer splits cannot be set against the others."""
-    seeds = {seed for summary in summaries for seed in summary.finished}
-    return {summary.label: summary for summary in summaries if len(summary.finished) == len(seeds)}
+    seeds = {seed for score in scores.values() for seed in score.outcomes}
+    return {label: score for label, score in scores.items() if len(score.outcomes) == len(seeds)}
 
 
-def _verdicts(rivals: dict[str, Summary]) -> dict[str, Verdict]:
+def _verdicts(rivals: dict[str, Score]) -> dict[str, Verdict]:
     """Test each against the best. Labels settle a tie, so that the methods' order cannot."""
-    ordered = sorted(rivals.values(), key=lambda summary: (summary.error, summary.label))
-    if len(ordered) < 2 or len(ordered[0].paired_errors) < 2:
+    labels = sorted(rivals, key=lambda label: (rivals[label].loss, label))
+    if len(labels) < 2 or len(rivals[labels[0]].pairs) < 2:
         return {}
-    best, others = ordered[0], ordered[1:]
-    gaps = (other.paired_errors - best.paired_errors for other in others)
-    p_values = statistics.holm(
-        [statistics.paired_p_value(gap, best.overlap, best.facts.test) for gap in gaps]
-    )
-    verdicts: dict[str, Verdict] = {best.label: "best"}
-    for other, p_value in zip(others, p_values, strict=True):
+    best, *others = (rivals[label] for label in labels)
+    # Any method might have come out best, so every pair counts as tested.
+    p_values = statistics.holm([other.p_value(best) for other in others], comb(len(labels), 2))
+    verdicts: dict[str, Verdict] = {labels[0]: "best"}
+    for label, p_value in zip(labels[1:], p_values, strict=True):
         behind: Verdict = "worse" if p_value < 1 - statistics.LEVEL else "tied"
-        verdicts[other.label] = "best" if other.error == best.error else behind
+        verdicts[label] = "best" if rivals[label].loss == best.loss else behind
     return verdicts

@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeVar
 
 from mbbcli.engine.settings import Settings
+from mbbcli.experiments.metrics import METRICS, Metric
 from mbbcli.experiments.records import Arm, Facts, Outcome, Row
 
 Item = TypeVar("Item")
@@ -22,6 +24,7 @@ class Cell:
     arm: Arm
     swept: dict[str, Any]  # the settings, but β, that tell it from its method's other arms
     outcomes: dict[int, Outcome | None]  # by seed
+    metric: Metric
 
     @property
     def label(self) -> str:
@@ -42,20 +45,22 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 def assignments(settings: dict[str, Any]) -> list[str]:
-    return [f"{name}={value}" for name, value in settings.items()]
+    """A flag that is on stands alone."""
+    return [f"{name}={value}".removesuffix("=True") for name, value in settings.items()]
 
 
 def cells_of(rows: Iterable[Row]) -> Iterator[Cell]:
     for experiment, own in grouped(rows, lambda row: row.experiment).items():
         names = _unique_names(row.trial.facts for row in own)
-        swept = _swept({row.trial.arm.identity: row.trial.arm for row in own}.values())
+        arms = _in_order_of_beta({row.trial.arm.identity: row.trial.arm for row in own}.values())
+        swept = _swept(arms)
         cells = grouped(own, lambda row: (row.trial.facts.origin, row.trial.arm.identity))
-        for cell in cells.values():
+        for cell in filter(None, map(cells.get, product(names, (arm.identity for arm in arms)))):
             facts, arm = cell[0].trial.facts, cell[0].trial.arm
             cell.sort(key=lambda row: row.trial.seed)
             outcomes = {row.trial.seed: row.outcome for row in cell}
             values = _values(arm, swept[arm.method])
-            yield Cell(experiment, names[facts.origin], facts, arm, values, outcomes)
+            yield Cell(experiment, names[facts.origin], facts, arm, values, outcomes, own[0].metric)
 
 
 def setting_columns(cells: Sequence[Cell]) -> list[str]:
@@ -70,24 +75,44 @@ def tidy_rows(rows: Sequence[Row]) -> Iterator[Sequence[object]]:
     by_experiment = grouped(rows, lambda row: row.experiment).items()
     first_seed = {name: min(row.trial.seed for row in own) for name, own in by_experiment}
     header = ["experiment", "dataset", "method", "beta", "split", "error", "seconds"]
-    yield [*header, *settings, "seed", "failure"]
+    others = [metric for metric in METRICS if metric != "error"]
+    yield [*header, *settings, "seed", "failure", *(m.replace("-", "_") for m in others), "options"]
     for cell in cells:
         names = [cell.experiment, cell.dataset, cell.arm.method, cell.arm.beta]
         values = [cell.chosen.get(name) for name in settings]
+        options = " ".join(assignments(cell.facts.options))
         for seed, outcome in cell.outcomes.items():
             if outcome:
                 split = seed - first_seed[cell.experiment]
                 seconds = None if outcome.failure else round(outcome.seconds, 6)
-                yield [*names, split, outcome.error, seconds, *values, seed, outcome.failure]
+                rest = [seed, outcome.failure, *map(outcome.value, others), options]
+                yield [*names, split, outcome.error, seconds, *values, *rest]
 
 
 def _unique_names(datasets: Iterable[Facts]) -> dict[str, str]:
-    """By origin. A second data set of the same name is `name (2)`."""
+    """By origin. Namesakes get the options that they differ in, or failing that a number."""
+    by_origin = {facts.origin: facts for facts in datasets}
+    namesakes = grouped(by_origin.values(), lambda facts: facts.name)
     names, seen = {}, Counter[str]()
-    for origin, name in {facts.origin: facts.name for facts in datasets}.items():
+    for origin, facts in by_origin.items():
+        special = {
+            option: value
+            for option, value in facts.options.items()
+            if any(other.options.get(option) != value for other in namesakes[facts.name])
+        }
+        name = f"{facts.name} ({' '.join(assignments(special))})" if special else facts.name
         seen[name] += 1
         names[origin] = name if seen[name] == 1 else f"{name} ({seen[name]})"
     return names
+
+
+def _in_order_of_beta(arms: Iterable[Arm]) -> list[Arm]:
+    """Arms that differ in β alone come together, β rising. The paper's pair has β = 0 second."""
+    ordered = []
+    for own in grouped(arms, lambda arm: (arm.method, repr(sorted(arm.settings.items())))).values():
+        is_papers_pair = len(own) == 2 and own[1].beta == 0
+        ordered += own if is_papers_pair else sorted(own, key=lambda arm: arm.beta or 0)
+    return ordered
 
 
 def _swept(arms: Iterable[Arm]) -> dict[str, set[str]]:

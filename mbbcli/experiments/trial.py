@@ -1,4 +1,4 @@
-"""What a worker does: train each arm on one split, and count its test errors."""
+"""What a worker does: train each arm on one split, and measure it on the test rows."""
 
 import platform
 import sys
@@ -8,15 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from mbbcli.data.sources import Source
 from mbbcli.data.splits import twin_share
+from mbbcli.engine.arrays import Floats, Ints
 from mbbcli.errors import MbbError
-from mbbcli.experiments.arms import revision
+from mbbcli.experiments.metrics import Metric, class_errors, measured
+from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.split import Split
+from mbbcli.experiments.revisions import revision
+from mbbcli.experiments.split import Prediction, Split
+from mbbcli.experiments.statistics import pseudo_values
 from mbbcli.threads import use_one_thread
 
-LIBRARIES = ("mbbcli", "numpy", "pandas", "scipy", "sklearn")
+LIBRARIES = ("mbbcli", "numpy", "pandas", "scipy", "sklearn", "lightgbm", "catboost")
+JACKKNIFE_BLOCKS = 30  # enough that Student's quantile is near the normal one
 
 Report = tuple[str, Outcome | None]  # a trial's key; with None as it begins
 
@@ -25,7 +29,7 @@ Report = tuple[str, Outcome | None]  # a trial's key; with None as it begins
 class Task:
     """Trials on one split, which share its estimate of the posteriors."""
 
-    source: Source
+    problem: Problem
     trials: list[Trial]
 
     def reports(self) -> Iterator[Report]:
@@ -39,31 +43,83 @@ class Task:
                 outcome = Outcome(failure=f"{cause}{error}", versions=_versions())
             yield trial.key, outcome
 
-    @cached_property
-    def _split(self) -> Split:
-        seed = self.trials[0].seed
-        return Split(*self.source.split(seed), seed)
-
-    @cached_property
-    def _twins(self) -> float:
-        return 0.0 if self.source.mixture else twin_share(self._split.train, self._split.test)
-
     def _outcome(self, trial: Trial) -> Outcome:
-        arm, test = trial.arm, self._split.test
-        if revision(arm.method, arm.folder) != arm.revision:
+        arm, labels = trial.arm, self._split.test.labels
+        if revision(arm.method, arm.settings, arm.folder) != arm.revision:
             raise MbbError(
                 f"The worker has another version of the code of {arm.method}. Install the same "
                 "versions everywhere, and restart the workers."
             )
-        predicted, _, seconds = self._split.predict(arm)
-        missed = np.flatnonzero(predicted != test.labels)
+        prediction = self._split.predict(arm)
+        metrics, given = self._metrics(prediction), trial.facts.splitting == "given"
         return Outcome(
-            error=len(missed) / len(test),
-            seconds=seconds,
+            error=metrics["error"],
+            seconds=prediction.seconds,
             twins=self._twins,
-            missed=missed.tolist() if trial.facts.splitting == "given" else [],
+            missed=np.flatnonzero(prediction.labels != labels).tolist() if given else [],
+            metrics=metrics,
+            jackknife=self._jackknife(prediction, metrics) if given else {},
+            majority=self._majority,
+            class_errors=class_errors(labels, prediction.labels, len(trial.facts.labels)),
             versions=_versions(),
         )
+
+    @cached_property
+    def _split(self) -> Split:
+        seed = self.trials[0].seed
+        train, test = self.problem.split(seed)
+        if not len(test) or np.count_nonzero(train.class_counts()) < 2:
+            raise MbbError(
+                "The split has no test rows, or one class alone in training. Try another "
+                "--train-share, or fewer --splits."
+            )
+        return Split(train, test, seed)
+
+    @cached_property
+    def _weights(self) -> Floats | None:
+        return self.problem.data.costs.weights(self._split.train)
+
+    @cached_property
+    def _twins(self) -> float:
+        drawn = self.problem.source.mixture
+        return 0.0 if drawn else twin_share(self._split.train, self._split.test)
+
+    @cached_property
+    def _majority(self) -> dict[Metric, float]:
+        """The metrics of the best rule that ignores the features."""
+        train, rows = self._split.train, len(self._split.test)
+        priors = train.class_counts() / len(train)
+        label = (priors * (1 if self._weights is None else self._weights)).argmax()
+        return self._metrics(Prediction(np.full(rows, label), np.tile(priors, (rows, 1)), 0))
+
+    def _metrics(
+        self, prediction: Prediction, rows: Ints | slice = slice(None)
+    ) -> dict[Metric, float]:
+        predicted, probabilities, _ = prediction
+        found = measured(
+            self._split.test.labels[rows],
+            predicted[rows].astype(int),
+            None if probabilities is None else probabilities[rows],
+            self._weights,
+        )
+        return {metric: value for metric, value in found.items() if value is not None}
+
+    def _jackknife(
+        self, prediction: Prediction, whole: dict[Metric, float]
+    ) -> dict[Metric, list[float]]:
+        """Seeds share a given test table, so its uncertainty comes from leaving out parts of it."""
+        test = self._split.test
+        units = np.arange(len(test)) if test.groups is None else test.groups
+        distinct, unit = np.unique(units, return_inverse=True)
+        blocks = np.random.default_rng(0).permutation(len(distinct))[unit] % JACKKNIFE_BLOCKS
+        if len(distinct) < 2:
+            return {}
+        rests = [self._metrics(prediction, np.flatnonzero(blocks != k)) for k in np.unique(blocks)]
+        return {
+            metric: pseudo_values(value, [rest[metric] for rest in rests]).tolist()
+            for metric, value in whole.items()
+            if all(metric in rest for rest in rests)
+        }
 
 
 def _versions() -> dict[str, str]:

@@ -10,7 +10,8 @@ from string import Template
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
-from mbbcli.experiments.summaries import Summary, read_summaries
+from mbbcli.experiments.metrics import TITLES
+from mbbcli.experiments.summaries import Summary
 from mbbcli.experiments.tidy import grouped
 from mbbcli.files import written_whole
 from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render
@@ -57,15 +58,15 @@ $tables
 log = logging.getLogger(__name__)
 
 
-def write_page(path: Path, grids: Iterable[Grid], folder: Path) -> None:
-    """Write `grids`, and the figures of the results stored in `folder`."""
+def write_page(path: Path, grids: Iterable[Grid], summaries: list[Summary], folder: Path) -> None:
+    """Write `grids`, and the figures of `summaries`, which are stored in `folder`."""
     refuse_foreign(path)
     page = PAGE.substitute(
         signature=SIGNATURE,
         version=__version__,
         title=_text(f"Results in {folder.resolve().name}"),
         tables="\n".join(map(_table, grids)),
-        figures="\n".join(_figure(*each) for each in _drawings(read_summaries(folder))),
+        figures="\n".join(_figure(*each) for each in _drawings(summaries)),
     )
     with written_whole(path) as stream:
         stream.write(page.encode())
@@ -89,7 +90,7 @@ def _table(grid: Grid) -> str:
             f'<div class="wide"><table><thead>{row("th", grid.header)}</thead><tbody>',
             *(row("td", cells) for cells in grid.rows),
             "</tbody></table></div>",
-            *(f"<p>{_text(note)}</p>" for note in grid.notes),
+            *(f"<p>{_text(note)}</p>" for note in (*grid.notes, *grid.advice)),
             "</figure>",
         ]
     )
@@ -103,7 +104,7 @@ def _drawings(summaries: list[Summary]) -> Iterator[tuple[str, Drawing]]:
         datasets = list(grouped(own, lambda summary: summary.dataset).values())
         for first in range(0, len(datasets), PANELS_A_FIGURE):
             part = [each for dataset in datasets[first:][:PANELS_A_FIGURE] for each in dataset]
-            yield f"{experiment}: test error {subject}", partial(draw, summaries=part)
+            yield f"{experiment}: {TITLES[own[0].metric]} {subject}", partial(draw, summaries=part)
 
 
 def _figure(caption: str, draw: Drawing) -> str:

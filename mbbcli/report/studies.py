@@ -1,27 +1,31 @@
 """A study's results as the paper's tables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mbbcli.experiments.summaries import Comparison, Ranking, Summary, Verdict
-from mbbcli.experiments.tidy import assignments
+from mbbcli.experiments.metrics import TITLES
+from mbbcli.experiments.scores import Interval
+from mbbcli.experiments.summaries import Comparison, Summary, Verdict
 from mbbcli.messages import counted
+from mbbcli.report import study_notes
 from mbbcli.report.tables import Grid
 
 MARKS = {"best": "*", "tied": "="}
-INTERVALS = {
-    "halves": "Splits of a table overlap, so intervals and tests are corrected (Nadeau-Bengio).",
-    "given": "With a given test table, intervals and tests are over its rows.",
-}
 
 
-def study_grids(comparisons: Sequence[Comparison], numbered: bool = True) -> Iterator[Grid]:
-    for comparison in comparisons:
-        name = "" if comparison.name == "compare" else f"{comparison.name}: "
-        for number, grid in enumerate(_grids(comparison), start=1):
-            table = f"Table {number}. " if numbered else ""
-            yield replace(grid, title=f"{name}{table}{grid.title}")
+def study_grids(
+    comparisons: Sequence[Comparison], numbered: bool = True, table: str | None = None
+) -> Iterator[Grid]:
+    """The `table` of each experiment, or all that have something to say."""
+    for comparison in (one for one in comparisons if one.summaries):
+        prefix = "" if comparison.name == "compare" else f"{comparison.name}: "
+        sweeps_beta = len({cell.arm.beta for cell in comparison.cells if cell.arm.beta}) > 1
+        for number, (name, make) in enumerate(TABLES.items(), start=1):
+            wanted = table in (name, str(number)) if table else name != "classes" or sweeps_beta
+            if wanted and (grid := make(comparison)):
+                title = f"{prefix}{f'Table {number}. ' if numbered else ''}{grid.title}"
+                yield replace(grid, title=title, label=f"{comparison.name}-{name}")
 
 
 def work_grid(work: Sequence[dict[str, Any]], to_do: int) -> Grid:
@@ -32,18 +36,6 @@ def work_grid(work: Sequence[dict[str, Any]], to_do: int) -> Grid:
     return Grid("Trials", header, rows, [note], keys=3)
 
 
-def _grids(comparison: Comparison) -> Iterator[Grid]:
-    if not comparison.summaries:
-        return
-    yield _datasets(comparison)
-    yield _errors(comparison)
-    yield _crossed(
-        "Seconds a fit, estimator included", comparison, lambda one: f"{one.seconds:.3f}"
-    )
-    if ranking := comparison.ranking():
-        yield _ranks(ranking)
-
-
 def _datasets(comparison: Comparison) -> Grid:
     rows = []
     for name, summaries in comparison.by_dataset.items():
@@ -51,90 +43,126 @@ def _datasets(comparison: Comparison) -> Grid:
         sizes = (facts.train, facts.test, facts.features, facts.classes)
         rows.append([name, *map(str, sizes), f"{comparison.twin_share(name):.1%}"])
     header = ["data set", "train", "test", "features", "classes", "twins"]
-    notes = []
+    notes, advice = list(study_notes.on_datasets(comparison)), []
     if any(map(comparison.twin_share, comparison.by_dataset)):
         notes.append(
             "Twins are test rows whose features equal a training row's. They flatter methods that "
-            "memorise; --drop-duplicates removes repeated rows."
+            "memorise."
         )
-    return Grid("Data sets", header, rows, notes)
+        advice.append("--drop-duplicates removes repeated rows.")
+    return Grid("Data sets", header, rows, notes, advice=advice)
 
 
-def _errors(comparison: Comparison) -> Grid:
+def _scores(comparison: Comparison) -> Grid:
     def text(summary: Summary) -> str:
-        low, high = summary.interval
-        reach = max(summary.error - low, high - summary.error)
-        paper = "" if summary.paper is None else f" ({summary.paper:.3f})"
+        if not (score := summary.score):
+            return "-"
+        cited = summary.paper is not None and score.metric == "error"
+        paper = f" ({summary.paper:.3f})" if cited else ""
         mark = MARKS.get(comparison.verdict(summary) or "", " ")
-        return f"{summary.error:.3f} ±{reach:.3f}{mark}{paper}".rstrip()
+        mark = "!" if comparison.wins_in_vain(summary) else mark
+        return f"{score.mean:.3f}{_reach(score.mean, score.interval)}{mark}{paper}".rstrip()
 
     splits = max(len(summary.finished) for summary in comparison.summaries)
-    title = f"Mean test error ± its 95% interval, {counted(splits, 'split')}"
-    notes = [*_legend(comparison), *_remarks(comparison, splits)]
-    return replace(_crossed(title, comparison, text), notes=notes, flush_left=True)
+    title = f"Mean {TITLES[comparison.metric]} ± its 95% interval, {counted(splits, 'split')}"
+    estimators = {cell.chosen.get("estimator") for cell in comparison.cells} - {None}
+    if len(estimators) == 1:
+        title += f", {estimators.pop()} estimator"
+    return replace(
+        _by_dataset(title, comparison, text),
+        notes=[*study_notes.legend(comparison), *study_notes.remarks(comparison, splits)],
+        advice=list(study_notes.advice(comparison)),
+        flush_left=True,
+    )
 
 
-def _legend(comparison: Comparison) -> Iterator[str]:
-    summaries = comparison.summaries
-    if any(map(comparison.verdict, summaries)):
-        yield "* best; = not distinguishable from the best (paired t-tests, Holm, 5%)."
-    if any(summary.paper is not None for summary in summaries):
-        yield "In brackets: the paper's own figure, from its one split."
-    if all(len(summary.finished) == 1 for summary in summaries):
-        yield "With one split, the interval covers the choice of test rows only (Wilson)."
-    splittings = {one.facts.splitting for one in summaries if len(one.paired_errors) > 1}
-    yield from (note for splitting, note in INTERVALS.items() if splitting in splittings)
+def _seconds(comparison: Comparison) -> Grid:
+    title = "Seconds a fit, estimator included"
+    return _by_dataset(title, comparison, lambda summary: f"{summary.seconds:.3f}")
 
 
-def _remarks(comparison: Comparison, splits: int) -> Iterator[str]:
-    for name, summaries in comparison.by_dataset.items():
-        if (bayes_error := summaries[0].facts.bayes_error) is not None:
-            cited = any(summary.paper is not None for summary in summaries)
-            caveat = " The paper's mixture is not this one." if cited else ""
-            yield f"Bayes error of {name}: {bayes_error:.4f}.{caveat}"
-    fixed = {
-        assignment: None
-        for cell in comparison.cells
-        for assignment in assignments({k: v for k, v in cell.chosen.items() if k not in cell.swept})
-    }
-    if fixed:
-        yield f"Where they apply: {', '.join(fixed)}."
-    if short := [one for one in comparison.summaries if len(one.finished) < splits]:
-        first = short[0]
-        yield (
-            f"Fewer splits stand behind {counted(len(short), 'figure')}, such as {first.label} on "
-            f"{first.dataset} ({len(first.finished)})."
-        )
-
-
-def _crossed(title: str, comparison: Comparison, text: Callable[[Summary], str]) -> Grid:
-    """Data sets against methods, with the longer list down the page."""
-    texts = {(one.dataset, one.label): text(one) for one in comparison.summaries}
-    datasets = list(dict.fromkeys(cell.dataset for cell in comparison.cells))
-    labels = list(dict.fromkeys(cell.label for cell in comparison.cells))
-    lines = [[name, *(texts.get((name, label), "-") for label in labels)] for name in datasets]
-    table: Sequence[Sequence[str]] = [["data set", *labels], *lines]
-    if len(labels) > len(datasets):
-        table = list(zip(["method", *labels], *lines, strict=True))
-    return Grid(title, table[0], table[1:])
-
-
-def _ranks(ranking: Ranking) -> Grid:
+def _ranks(comparison: Comparison) -> Grid | None:
+    if not (ranking := comparison.ranking()):
+        return None
     tested = not any(None in standing.verdicts for standing in ranking.standings)
     verdicts: dict[str, Verdict] = {"wins": "best", "ties": "tied", "losses": "worse"}
     verdicts = verdicts if tested else {}
     rows = [
         [
             standing.label,
-            f"{standing.error:.3f}",
+            f"{standing.score:.3f}",
             f"{standing.rank:.2f}",
             *(str(standing.verdicts[verdict]) for verdict in verdicts.values()),
         ]
         for standing in ranking.standings
     ]
-    notes = ["A win is the least error; a tie is not distinguishable from it."] if tested else []
+    notes = ["A win is the best mean; a tie is not distinguishable from it."] if tested else []
     notes.append(
         f"Friedman's test of equal ranks: χ² = {ranking.friedman:.2f}, p = {ranking.p_value:.2g}."
     )
-    header = ["method", "mean error", "mean rank", *verdicts]
+    mean = f"mean {TITLES[comparison.metric].removeprefix('test ')}"
+    header = ["method", mean, "mean rank", *verdicts]
     return Grid(f"Across the {ranking.datasets} data sets", header, rows, notes)
+
+
+def _differences(comparison: Comparison) -> Grid | None:
+    names = set(comparison.baselines.values())
+    several = len(names) > 1
+    rows = []
+    for summary in comparison.summaries:
+        if gap := comparison.difference(summary):
+            interval = "[{:+.4f}, {:+.4f}]".format(*gap.interval) if gap.interval else "-"
+            counts = map(str, (gap.won, gap.splits - gap.won - gap.lost, gap.lost))
+            rows.append([summary.dataset, summary.label, f"{gap.mean:+.4f}", interval, *counts])
+    if not rows:
+        return None
+    baseline = comparison.against if several else names.pop()
+    title = f"Paired differences in {TITLES[comparison.metric]} from {baseline}"
+    header = ["data set", "method", "difference", "95% interval", "won", "tied", "lost"]
+    notes = [
+        f"{'Above' if comparison.metric == 'auc' else 'Below'} zero is better than the baseline. "
+        "Won, tied and lost count splits. Each interval stands alone, with no allowance for the "
+        "others."
+    ]
+    if several:
+        notes.append("A method's baseline has the same settings in all else.")
+    return Grid(title, header, rows, notes, keys=2)
+
+
+def _classes(comparison: Comparison) -> Grid | None:
+    texts = {
+        (f"{summary.dataset}: {label}", summary.label): f"{error:.3f}"
+        for summary in comparison.summaries
+        for label, error in summary.class_errors.items()
+    }
+    return _crossed("Mean test error of each class", "class", texts) if texts else None
+
+
+def _reach(mean: float, interval: Interval | None) -> str:
+    return f" ±{max(mean - interval[0], interval[1] - mean):.3f}" if interval else ""
+
+
+def _by_dataset(title: str, comparison: Comparison, text: Callable[[Summary], str]) -> Grid:
+    texts = {(cell.dataset, cell.label): "-" for cell in comparison.cells}
+    texts |= {(summary.dataset, summary.label): text(summary) for summary in comparison.summaries}
+    return _crossed(title, "data set", texts)
+
+
+def _crossed(title: str, subject: str, texts: Mapping[tuple[str, str], str]) -> Grid:
+    """Subjects against methods, with the longer list down the page."""
+    names, labels = (list(dict.fromkeys(keys)) for keys in zip(*texts, strict=True))
+    lines = [[name, *(texts.get((name, label), "-") for label in labels)] for name in names]
+    table: Sequence[Sequence[str]] = [[subject, *labels], *lines]
+    if len(labels) > len(names):
+        table = list(zip(["method", *labels], *lines, strict=True))
+    return Grid(title, table[0], table[1:])
+
+
+TABLES: dict[str, Callable[[Comparison], Grid | None]] = {
+    "datasets": _datasets,
+    "errors": _scores,
+    "seconds": _seconds,
+    "ranks": _ranks,
+    "differences": _differences,
+    "classes": _classes,
+}

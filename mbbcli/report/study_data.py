@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mbbcli.data.csv_text import csv_text
-from mbbcli.experiments.summaries import Comparison
+from mbbcli.experiments.metrics import METRICS
+from mbbcli.experiments.summaries import Comparison, Summary
 from mbbcli.experiments.tidy import setting_columns
 
 Json = dict[str, Any]
@@ -13,7 +14,7 @@ Json = dict[str, Any]
 def study_json(comparisons: Sequence[Comparison]) -> Json:
     datasets = [dataset for one in comparisons for dataset in _datasets(one)]
     return {
-        "datasets": list({tuple(dataset.values()): dataset for dataset in datasets}.values()),
+        "datasets": list({repr(dataset): dataset for dataset in datasets}.values()),
         "results": [result for one in comparisons for result in _results(one)],
         "rankings": [ranking for one in comparisons for ranking in _rankings(one)],
         "failures": [failure for one in comparisons for failure in failures(one)],
@@ -24,11 +25,13 @@ def study_csv(comparisons: Sequence[Comparison]) -> str:
     """A row for each method on each data set."""
     settings = setting_columns([cell for one in comparisons for cell in one.cells])
     header = ["experiment", "dataset", "method", "beta", *settings, "splits", "error", "low"]
-    header += ["high", "verdict", "seconds", "paper"]
+    header += ["high", "verdict", "seconds", "paper", "metric", "score", "score_low", "score_high"]
+    header += ["against", "difference", "difference_low", "difference_high", "won", "lost"]
     rows = [header]
     for result in (result for one in comparisons for result in _results(one)):
-        low, high = result["interval"]
-        flat = result | result["settings"] | {"low": low, "high": high}
+        flat = result | result["settings"]
+        for kind in ("", "score_", "difference_"):
+            flat[f"{kind}low"], flat[f"{kind}high"] = result[f"{kind}interval"] or (None, None)
         rows.append([flat.get(column) for column in header])
     return csv_text(rows)
 
@@ -43,7 +46,7 @@ def failures(comparison: Comparison) -> Iterator[Json]:
 
 def _datasets(comparison: Comparison) -> Iterator[Json]:
     for name, summaries in comparison.by_dataset.items():
-        shown = {"train", "test", "features", "classes", "bayes_error"}
+        shown = {"train", "test", "features", "classes", "bayes_error", "options"}
         facts = summaries[0].facts.model_dump(include=shown)
         yield {"name": name, **facts, "twins": comparison.twin_share(name)}
 
@@ -57,15 +60,43 @@ def _results(comparison: Comparison) -> Iterator[Json]:
             "beta": summary.beta,
             "settings": summary.chosen,
             "label": summary.label,
-            "error": summary.error,
-            "interval": summary.interval,
+            "error": summary.error.mean,
+            "interval": summary.error.interval,
             "seconds": summary.seconds,
             "verdict": comparison.verdict(summary),
             "paper": summary.paper,
             "splits": len(summary.finished),
             "seeds": list(summary.finished),
-            "errors": summary.errors.tolist(),
+            "errors": summary.error.values.tolist(),
+            "class_errors": summary.class_errors,
+            **_scores(summary),
+            **_difference(comparison, summary),
         }
+
+
+def _scores(summary: Summary) -> Json:
+    score, majority = summary.score, summary.error.majority
+    means = {metric: (own := summary.score_by(metric)) and own.mean for metric in METRICS}
+    return {
+        **{metric.replace("-", "_"): mean for metric, mean in means.items()},
+        "metric": summary.metric,
+        "score": score and score.mean,
+        "score_interval": score and score.interval,
+        "scores": [outcome.value(summary.metric) for outcome in summary.finished.values()],
+        "majority_error": None if majority is None else float(majority.mean()),
+        "beats_majority": score and score.beats_majority,
+    }
+
+
+def _difference(comparison: Comparison, summary: Summary) -> Json:
+    gap = comparison.difference(summary)
+    return {
+        "against": gap and comparison.baselines[summary.label],
+        "difference": gap and gap.mean,
+        "difference_interval": gap and gap.interval,
+        "won": gap and gap.won,
+        "lost": gap and gap.lost,
+    }
 
 
 def _rankings(comparison: Comparison) -> Iterator[Json]:
@@ -74,6 +105,7 @@ def _rankings(comparison: Comparison) -> Iterator[Json]:
             {
                 "label": standing.label,
                 "error": standing.error,
+                "score": standing.score,
                 "rank": standing.rank,
                 "wins": standing.verdicts["best"],
                 "ties": standing.verdicts["tied"],

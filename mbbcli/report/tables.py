@@ -14,6 +14,7 @@ WIDTH = 80
 GAP = 2
 NUMERIC = re.compile(r"[-+−<(\[]? ?\.?\d|-?$")
 MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|&~$#]")
+LATEX_BETA = re.compile(r"\$\\beta\$=(\d(?:\.\d+)?(?:e-\d\d\d?)?)(?![\w.])")
 LATEX_ESCAPES = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*`"}  # bare, they would extend the row's `\\` or a `!`
@@ -34,6 +35,8 @@ class Grid:
     notes: Sequence[str] = ()
     keys: int = 1  # leading columns that name a row, repeated when a wide table is folded
     flush_left: bool = False  # for numbers that line up at their start
+    advice: Sequence[str] = ()  # notes on flags, which have no place in a thesis
+    label: str = ""  # for LaTeX's cross-references
 
     def column(self, index: int) -> list[str]:
         return [self.header[index], *(row[index] for row in self.rows)]
@@ -112,7 +115,7 @@ def _terminal(grid: Grid) -> str:
         for row in grid.rows:
             table.add_row(*(Text(printable(row[index])) for index in fold))
         console.print(*([""] if number else []), table)
-    for note in grid.notes:
+    for note in (*grid.notes, *grid.advice):
         console.print(Text(printable(note)))
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
@@ -132,26 +135,39 @@ def _markdown(grid: Grid) -> str:
     lines = [line(map(escaped, row)) for row in (grid.header, *grid.rows)]
     lines.insert(1, line(rule))
     title = [f"**{escaped(grid.title)}**"] if grid.title else []
-    return "\n\n".join([*title, "\n".join(lines), *map(escaped, grid.notes)]) + "\n"
+    return (
+        "\n\n".join([*title, "\n".join(lines), *map(escaped, [*grid.notes, *grid.advice])]) + "\n"
+    )
+
+
+def _latex_text(text: str) -> str:
+    text = re.sub(r"(?<![^ \[])-(?=\d+\.\d)", "−", printable(text)).translate(LATEX_ESCAPES)
+    return LATEX_BETA.sub(_power_of_ten, re.sub("-(?=-)", "-{}", text))
+
+
+def _power_of_ten(beta: re.Match[str]) -> str:
+    digits, exponent = f"{float(beta[1]):.11e}".split("e")
+    factor = "" if float(digits) == 1 else rf"{float(digits):.12g} \times "
+    value = f"{factor}10^{{{int(exponent)}}}" if int(exponent) else beta[1]
+    return rf"$\beta = {value}$"
 
 
 def _latex(grid: Grid) -> str:
-    def escaped(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", printable(text).translate(LATEX_ESCAPES))
-
     def tabular(fold: Collection[int]) -> list[str]:
         alignment = "".join("r" if grid.is_numeric(index) else "l" for index in fold)
         header, *rows = (
-            " & ".join(escaped(row[index]) for index in fold) + r" \\"
+            " & ".join(_latex_text(row[index]) for index in fold) + r" \\"
             for row in (grid.header, *grid.rows)
         )
         rules = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         return [rf"\begin{{tabular}}{{{alignment}}}", *rules, r"\end{tabular}\par\smallskip"]
 
     lines = [r"\begin{table}[htbp]", r"\centering\footnotesize"]
-    lines += [rf"\caption{{{escaped(grid.title)}}}"] if grid.title else []
+    lines += [rf"\caption{{{_latex_text(grid.title)}}}"] if grid.title else []
+    label = re.sub(r"[^A-Za-z0-9_-]", lambda char: f".{ord(char[0]):x}", grid.label)
+    lines += [rf"\label{{tab:{label}}}"] if label else []
     lines += [line for fold in _folds(grid, WIDTH) for line in tabular(fold)]
-    lines += [*map(escaped, grid.notes), r"\end{table}"]
+    lines += [*map(_latex_text, grid.notes), r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

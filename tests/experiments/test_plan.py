@@ -3,6 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from mbbcli.experiments import arms
 from mbbcli.experiments.plan import SHIPPED_PLAN, read_plan
 
 
@@ -38,6 +39,8 @@ MANY = list(range(1, 200))
         ("splits: 2\n    splits: 3", "line 4: the key 'splits' is repeated"),
         ("splits: many", "line 3 (experiments.e.splits): Input should be a valid integer"),
         ("beta: [0,\n      -1]", "line 4 (experiments.e.beta)"),
+        ("cost: {bad: 0}", "line 3 (experiments.e.cost.bad): Input should be greater than 0"),
+        ("metric: AUC", "Did you mean 'auc'?"),
         ("beta: []", "at least 1 item"),
         ("estimator: neighbors", "Did you mean 'neighbours'?"),
         ("methods: [mbb, k-means]", "Did you mean 'kmeans'?"),
@@ -92,3 +95,28 @@ def test_a_dry_run_lists_the_shipped_plans_work_and_writes_nothing(mbb, as_json)
     assert all(experiment.name in listing for experiment in read_plan(SHIPPED_PLAN))
     assert not Path("results").exists()
     assert "Did you mean 'table2'?" in mbb("run", "--only", "table").stderr
+
+
+def test_a_plan_past_the_limit_is_refused_before_it_is_expanded(mbb, monkeypatch):
+    made = []
+    monkeypatch.setattr(arms, "revision", lambda *_: made.append(None) or "")
+    keys = f"{{datasets: gmm300, methods: mbb, splits: 1, rounds: {MANY}, epochs: {MANY}}}"
+    write("experiments:\n" + "".join(f"  e{number}: {keys}\n" for number in range(6)))
+    done = mbb("run")
+    assert (done.exit_code, "the limit is 200,000" in done.stderr) == (2, True)
+    assert len(made) < 100
+
+
+def test_an_experiment_gives_its_terms_to_data_sets_that_lack_their_own(as_json, table):
+    table("t.csv")
+    write("""
+defaults: {methods: logistic, splits: 2, train_share: 0.8}
+experiments:
+  e: {datasets: [t.csv, {path: t.csv, train_share: 0.2}], cost: {yes: 3}}
+""")
+    data = as_json("run")
+    assert [(one["name"], one["train"]) for one in data["datasets"]] == [
+        ("t (train_share=0.8)", 48),
+        ("t (train_share=0.2)", 12),
+    ]
+    assert {one["metric"] for one in data["results"]} == {"cost"}

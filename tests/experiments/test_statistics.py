@@ -32,7 +32,7 @@ def verdicts(comparison):
 def test_independent_splits_get_students_interval_and_test(seed, splits):
     a, b = np.random.default_rng(seed).uniform(0.49, 0.51, (2, splits))
     summary = compared({"d": {"a": a}}, "generated").summaries[0]
-    assert summary.interval == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+    assert summary.error.interval == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
     assert statistics.paired_p_value(a - b, 0, 100) == pytest.approx(stats.ttest_rel(a, b).pvalue)
 
 
@@ -40,7 +40,7 @@ def test_overlapping_splits_get_the_nadeau_bengio_correction():
     # s² = 0.001/4, J = 5, test/train = 1/3, and t(4, 0.975) = 2.7764.
     errors = np.array([0.18, 0.19, 0.20, 0.21, 0.22])
     standard_error = (0.00025 * (1 / 5 + 1 / 3)) ** 0.5
-    low, high = compared({"d": {"a": errors}}).summaries[0].interval
+    low, high = compared({"d": {"a": errors}}).summaries[0].error.interval
     assert (0.2 - low, high - 0.2) == pytest.approx([2.7764 * standard_error] * 2, rel=1e-4)
     expected = 2 * stats.t.sf(0.02 / standard_error, 4)
     assert statistics.paired_p_value(errors - 0.18, 1 / 3, 100) == pytest.approx(expected)
@@ -55,7 +55,7 @@ def test_the_correction_decides_verdicts():
 @pytest.mark.parametrize("errors", [[0.0, 0.0, 0.0], [0.1], [0.1, 0.1, 0.1]])
 def test_splits_without_spread_get_wilsons_interval(errors):
     wilson = stats.binomtest(round(errors[0] * 100), 100).proportion_ci(method="wilson")
-    assert compared({"d": {"a": errors}}).summaries[0].interval == pytest.approx(wilson)
+    assert compared({"d": {"a": errors}}).summaries[0].error.interval == pytest.approx(wilson)
 
 
 def test_a_difference_that_repeats_by_chance_is_no_proof():
@@ -71,7 +71,7 @@ def test_a_given_test_table_pairs_rows_so_that_more_seeds_prove_nothing():
 
 
 def test_holm_on_a_worked_case():
-    adjusted = statistics.holm([0.01, 0.04, 0.03, 0.005, 0.9])
+    adjusted = statistics.holm([0.01, 0.04, 0.03, 0.005, 0.9], tests=5)
     assert adjusted == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
 
 
@@ -99,6 +99,33 @@ def test_the_order_of_the_methods_changes_no_conclusion(seed, order):
     second = compared({name: {m: errors[name][m] for m in order} for name in errors})
     assert verdicts(first) == verdicts(second)
     assert first.ranking() == second.ranking()
+
+
+@pytest.mark.parametrize("methods", [2, 5, 10])
+def test_equal_methods_are_told_apart_no_more_often_than_promised(methods):
+    rng, runs = np.random.default_rng(0), 1000
+    false = 0
+    for _ in range(runs):
+        errors = rng.normal(0.3, 0.02, (methods, 10)) + rng.normal(0, 0.02, 10)
+        found = compared({"d": {f"m{k}": own for k, own in enumerate(errors)}}, "generated")
+        false += "worse" in verdicts(found).values()
+    assert stats.binomtest(false, runs, 0.05, alternative="greater").pvalue > 0.05
+    assert false > 0
+
+
+@given(seeds)
+def test_a_paired_difference_has_students_interval_and_counts_the_splits_won(seed):
+    a, b = np.random.default_rng(seed).integers(20, 30, (2, 12)) / 100
+    first, second = compared({"d": {"a": a, "b": b[:10]}}, "generated").summaries
+    gap, a, b = first.score.minus(second.score), a[:10], b[:10]
+    assert gap.interval == pytest.approx(stats.ttest_rel(a, b).confidence_interval())
+    assert (gap.won, gap.lost, gap.splits) == (sum(a < b), sum(a > b), 10)
+
+
+def test_the_jackknife_of_a_mean_gives_back_its_terms():
+    terms = np.array([1.0, 4, 2, 8])
+    rests = [np.delete(terms, k).mean() for k in range(4)]
+    assert statistics.pseudo_values(terms.mean(), rests) == pytest.approx(terms)
 
 
 def test_a_method_with_fewer_splits_is_not_ranked():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mbbcli.experiments import arms, store
+from mbbcli.experiments import revisions, store
 
 GUESS = ("--method", "toy_estimators:Guess")
 OUT = ("--out", "out")
@@ -44,11 +44,38 @@ def test_an_edited_plan_replaces_its_results_but_not_another_plans(errors):
     assert errors("report", "results") == other | new
 
 
-def test_a_new_version_trains_again(errors, fits, monkeypatch):
+def test_an_upgraded_library_trains_again(errors, fits, monkeypatch):
     errors("compare", "gmm300", *GUESS, *OUT, "--splits", 1)
-    monkeypatch.setattr(arms, "__version__", "99")
+    monkeypatch.setattr(revisions, "_library", lambda name: f"{name}==99")
     errors("compare", "gmm300", *GUESS, *OUT, "--splits", 1)
     assert (len(fits()), len(pd.read_csv("out/results.csv"))) == (2, 1)
+
+
+def test_an_edit_of_the_engine_trains_again_and_one_of_the_reports_does_not(start):
+    shutil.copytree(revisions.PACKAGE, "mbbcli")  # which the command finds first
+    shutil.copytree(revisions.PACKAGE.parent / "datasets", "datasets")
+
+    def notice_after_editing(file):
+        with Path("mbbcli", file).open("a", encoding="utf-8") as source:
+            source.write("EDITED = True\n")
+        args = ("compare", "gmm300", "--method", "kmeans", "--splits", 1, *OUT)
+        return start("mbbcli", *args).communicate()[1]
+
+    assert "1 trial to do" in notice_after_editing("report/tables.py")
+    assert "0 trials to do" in notice_after_editing("report/tables.py")
+    assert "1 trial to do" in notice_after_editing("engine/settings.py")
+
+
+def test_tables_still_print_while_another_program_holds_results_csv(mbb, monkeypatch):
+    def locked(draft, path, replace=Path.replace):
+        if path.name == "results.csv":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", locked)
+    done = mbb("compare", "gmm300", *GUESS, *OUT, "--splits", 1)
+    assert (done.exit_code, "Table 2" in done.stdout) == (1, True)
+    assert "results.csv: another program, such as Excel, may have it open" in done.stderr
 
 
 def test_editing_what_an_estimator_imports_trains_it_again(start):

@@ -94,13 +94,14 @@ def stored_mean(results, dataset, method, beta=None):
 def test_the_beta_figure_shows_the_stored_errors(results):
     sweep = [each for each in read_summaries(results) if each.experiment == "sweep"]
     axes = drawn(draw_beta, sweep).axes[0]
-    curve, plain, cv, bayes = axes.lines
+    shown = [list(line.get_ydata()) for line in axes.lines]
+    curve = [stored_mean(results, "gmm300", "mbb", beta) for beta in (1e-6, 1e-4)]
+    levels = [stored_mean(results, "gmm300", *column) for column in [("mbb", 0), ("cv",)]]
     assert axes.get_title() == "gmm300"
-    assert list(curve.get_xdata()) == [1e-6, 1e-4]
-    expected = [stored_mean(results, "gmm300", "mbb", beta) for beta in (1e-6, 1e-4, 0)]
-    assert [*curve.get_ydata(), plain.get_ydata()[0]] == pytest.approx(expected)
-    assert cv.get_ydata()[0] == pytest.approx(stored_mean(results, "gmm300", "cv"))
-    assert bayes.get_ydata()[0] == pytest.approx(0.1204, abs=1e-4)
+    assert list(axes.lines[shown.index(pytest.approx(curve))].get_xdata()) == [1e-6, 1e-4]
+    assert all(pytest.approx([level] * 2) in shown for level in levels)
+    assert pytest.approx([0.1204] * 2, abs=1e-4) in shown
+    assert all([printed] in shown for printed in (0.130, 0.127, 0.128))
 
 
 def test_the_errors_figure_sets_each_mean_beside_its_method(results):

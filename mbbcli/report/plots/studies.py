@@ -1,7 +1,7 @@
 """Figures of stored results: error against β (the paper's Figure 2), and error by method."""
 
 from collections.abc import Iterable, Sequence
-from math import ceil, floor, log10
+from math import ceil, floor, log10, nan
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from mbbcli.errors import MbbError
+from mbbcli.experiments.metrics import TITLES
 from mbbcli.experiments.summaries import Summary
 from mbbcli.experiments.tidy import assignments, grouped
 from mbbcli.report.plots.canvas import (
@@ -43,6 +44,7 @@ def draw_beta(figure: Figure, summaries: Sequence[Summary]) -> None:
     _refuse_past(MAX_CURVES, len(curves), "curves", "Sweep fewer settings beside β.")
     by_dataset = _by_dataset(summaries)
     key: Key = {}
+    papers: Key = {}
     for axes, (dataset, own) in zip(
         panels(figure, len(by_dataset), (3.3, 2.4)), by_dataset.items(), strict=True
     ):
@@ -50,11 +52,12 @@ def draw_beta(figure: Figure, summaries: Sequence[Summary]) -> None:
             if name in curves:
                 key |= _draw_curve(axes, points, name, curves.index(name))
         key |= _draw_references(axes, own)
+        papers |= _draw_papers_points(axes, own)
         _mark_decades(axes, betas)
-        axes.set(title=short(dataset), xlabel="β", ylabel="test error")
+        axes.set(title=short(dataset), xlabel="β", ylabel=TITLES[own[0].metric])
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     key["95% interval"] = Patch(color=GREY, alpha=0.15, linewidth=0)
-    legend_below(figure, key)
+    legend_below(figure, key | papers)
 
 
 def draw_errors(figure: Figure, summaries: Sequence[Summary]) -> None:
@@ -68,14 +71,14 @@ def draw_errors(figure: Figure, summaries: Sequence[Summary]) -> None:
     key: Key = {}
     for axes, (dataset, own) in zip(all_axes, by_dataset.items(), strict=True):
         rows = [labels.index(summary.label) for summary in own]
-        low, high = zip(*(summary.interval for summary in own), strict=True)
+        low, high = zip(*map(_interval, own), strict=True)
         axes.hlines(rows, low, high, colour(0))
-        axes.plot([summary.error for summary in own], rows, "o", color=colour(0))
+        axes.plot(list(map(_mean, own)), rows, "o", color=colour(0))
         key["mean, 95% interval"] = Line2D([], [], color=colour(0), marker="o")
-        if (bayes_error := own[0].facts.bayes_error) is not None:
+        if (bayes_error := _bayes_error(own[0])) is not None:
             key["Bayes error"] = axes.axvline(bayes_error, color=GREY, linestyle=":")
         axes.set_yticks(range(len(labels)), names)
-        axes.set(title=short(dataset), xlabel="test error", ylim=(len(labels) - 0.5, -0.5))
+        axes.set(title=short(dataset), xlabel=TITLES[own[0].metric], ylim=(len(labels) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.grid(axis="y", color="0.92")
         axes.set_axisbelow(True)
@@ -93,6 +96,18 @@ def _by_dataset(summaries: Sequence[Summary]) -> dict[str, list[Summary]]:
     return by_dataset
 
 
+def _mean(summary: Summary) -> float:
+    return summary.score.mean if summary.score else nan
+
+
+def _interval(summary: Summary) -> tuple[float, float]:
+    return (summary.score and summary.score.interval) or (nan, nan)
+
+
+def _bayes_error(summary: Summary) -> float | None:
+    return summary.facts.bayes_error if summary.metric == "error" else None
+
+
 def _curve_name(summary: Summary) -> str:
     return printable(" ".join([summary.method, *assignments(summary.swept)]))
 
@@ -104,15 +119,15 @@ def _draw_curve(axes: Axes, points: list[Summary], name: str, index: int) -> Key
     curve = grouped((point for point in points if point.beta), lambda point: point.beta or 0)
     if betas := sorted(curve):
         ordered = [curve[beta][0] for beta in betas]
-        low, high = zip(*(point.interval for point in ordered), strict=True)
+        low, high = zip(*map(_interval, ordered), strict=True)
         if len(betas) == 1:
             axes.vlines(betas, low, high, ink, alpha=0.15, linewidth=10)
         axes.fill_between(betas, low, high, color=ink, alpha=0.15, linewidth=0)
-        errors = [point.error for point in ordered]
+        errors = list(map(_mean, ordered))
         (key[name],) = axes.plot(betas, errors, color=ink, marker=marker(index), zorder=3)
     for point in points:
         if point.beta == 0:
-            key[f"{name}, β = 0"] = axes.axhline(point.error, color=ink, ls="--", linewidth=1)
+            key[f"{name}, β = 0"] = axes.axhline(_mean(point), color=ink, ls="--", linewidth=1)
     return key
 
 
@@ -121,9 +136,25 @@ def _draw_references(axes: Axes, summaries: list[Summary]) -> Key:
     references = [summary for summary in summaries if summary.method == "cv"]
     for number, cv in enumerate(references):
         shade = str(0.7 * number / len(references))
-        key[_curve_name(cv)] = axes.axhline(cv.error, color=shade, linestyle="-.", linewidth=1)
-    if (bayes_error := summaries[0].facts.bayes_error) is not None:
+        key[_curve_name(cv)] = axes.axhline(_mean(cv), color=shade, linestyle="-.", linewidth=1)
+    if (bayes_error := _bayes_error(summaries[0])) is not None:
         key["Bayes error"] = axes.axhline(bayes_error, color=GREY, linestyle=":")
+    return key
+
+
+def _draw_papers_points(axes: Axes, summaries: list[Summary]) -> Key:
+    """Its Table 2. β = 0 and cv have no place on the axis, so they stand at its ends."""
+    printed = {k: v for one in summaries if one.metric == "error" for k, v in one.printed.items()}
+    key: Key = {}
+    for (method, beta), error in printed.items():
+        if beta:
+            name, x, shape, place = f"β = {scientific(beta)}", beta, "*", axes.transData
+        else:
+            name, x, shape = ("β = 0", 0, ">") if method == "mbb" else (method, 1, "<")
+            place = axes.get_yaxis_transform()
+        (key[f"the paper's {name}"],) = axes.plot(
+            x, error, shape, transform=place, color="black", ms=7, clip_on=bool(beta), zorder=4
+        )
     return key
 
 

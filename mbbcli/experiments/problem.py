@@ -1,0 +1,96 @@
+"""A data set as an experiment poses it: how it is split, and what mistakes cost."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from mbbcli.data import splits
+from mbbcli.data.dataset import Dataset, digest
+from mbbcli.data.sources import Source
+from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.experiments.plan import Data
+from mbbcli.experiments.records import Facts
+from mbbcli.messages import counted
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """It needs no file, so it can be sent to a worker."""
+
+    source: Source
+    data: Data
+    seeds: range
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a trial depends on, but its arm and its seed."""
+        rolling = (self.seeds.start, self._origins) if self._origins else None
+        terms = (self.data.train_share, self.data.balance, sorted(self.data.cost.items()), rolling)
+        return digest(self.source.fingerprint.encode(), repr(terms).encode())
+
+    def split(self, seed: int) -> tuple[Dataset, Dataset]:
+        rows, share = self._rows, self.data.train_share
+        if rows is None:
+            return self.source.split(seed)
+        if self._origins:
+            origin, end = [*self._origins, inf][seed - self.seeds.start :][:2]
+            return splits.split_by_time(rows, origin, end, seed, share)
+        split = splits.stratified_halves if rows.groups is None else splits.split_by_group
+        return split(rows, seed, share)
+
+    def facts(self, origin: str) -> Facts:
+        """Checks that the problem can be posed. The sizes are those of the first split."""
+        source, data = self.source, self.data
+        train, test = self.split(self.seeds.start)
+        self._check(train, test)
+        changed = {"test", "drop_duplicates", "drop", "train_share", "balance", "cost"}
+        as_published = source.entry and source.entry.paper and changed.isdisjoint(data.options)
+        return Facts(
+            name=data.name or source.name,
+            origin=origin,
+            fingerprint=self.fingerprint,
+            options=data.options,
+            train=len(train),
+            test=len(test),
+            features=train.features.shape[1],
+            classes=len(train.classes),
+            labels=test.classes,
+            splitting="given" if data.test else "generated" if source.mixture else "halves",
+            test_groups=None if test.groups is None else len(np.unique(test.groups)),
+            periods=len(self._origins) or None,
+            bayes_error=source.mixture.bayes_error() if source.mixture else None,
+            in_paper=source.name if as_published else None,
+        )
+
+    @property
+    def _rows(self) -> Dataset | None:
+        """The table to split; None if the test rows are given or drawn."""
+        content = self.source.content
+        return content if isinstance(content, Dataset) and self.source.test is None else None
+
+    @cached_property
+    def _origins(self) -> list[float]:
+        if self._rows is None or self._rows.times is None:
+            return []
+        origins = splits.rolling_origins(self._rows.times, len(self.seeds), self.data.train_share)
+        if not len(origins):
+            raise MbbError(f"All rows of {self.source.name} have the same time. Leave out --time.")
+        return list(origins.tolist())
+
+    def _check(self, train: Dataset, test: Dataset) -> None:
+        name = self.source.name
+        self.data.costs.weights(train)  # refuses an unknown label
+        if "train_share" in self.data.options and self._rows is None:
+            if self.data.test:
+                raise WrongCallError("With --test all of DATA trains. Leave out --train-share.")
+            log.warning(f"Ignoring --train-share for {name}, whose sizes are its mixture's.")
+        if not len(test):
+            cause = "each class has a single row" if train.groups is None else "too few groups"
+            raise MbbError(f"{name} leaves no row to test on: {cause}.")
+        if 0 < len(self._origins) < len(self.seeds):
+            log.info(f"The times of {name} allow only {counted(len(self._origins), 'split')}.")
