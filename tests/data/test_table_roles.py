@@ -32,6 +32,13 @@ def test_a_named_group_is_no_feature_and_is_not_needed_later(source, tmp_path):
     assert len(read_new_rows(str(tmp_path / "new.csv"), Reading(), read.schema).features) == 1
 
 
+def test_a_test_table_has_its_groups_and_names_those_of_training(source, tmp_path, caplog):
+    (tmp_path / "test.csv").write_text("ID,x,y\n10,1,0\n99,2,1\n10.0,3,0\n")
+    read = source({"id": np.arange(120) // 4}, test=str(tmp_path / "test.csv"))
+    assert list(read.test.groups) == [0, 1, 0]
+    assert "shares 1 group with the training rows" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["patient_id", "Subject ID", "id", "userId", "subject"])
 @pytest.mark.parametrize("spell", ["P{}".format, int])
 def test_an_id_that_recurs_is_the_group(source, caplog, name, spell):

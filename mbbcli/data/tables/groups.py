@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.data.tables.columns import Column, as_categories, is_text
+from mbbcli.data.tables.spellings import identity
+from mbbcli.data.tables.typed import as_typed
 from mbbcli.engine.arrays import Ints
-from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted
 
 log = logging.getLogger(__name__)
@@ -22,19 +23,14 @@ MANY_GROUPS = 30  # fewer values, such as five stores, are a feature
 SMALL_GROUP = 200  # rows
 
 
-def as_groups(cells: Column, decimal: str, file: str) -> Ints:
-    """Each row's group number. A row without a value is a group of its own."""
-    groups, names = pd.factorize(_subjects(cells, decimal))
-    column = quoted(str(cells.name))
-    if len(names) < 2:
-        raise MbbError(
-            f"{file} has {'a single' if len(names) else 'no'} group in {column}, so none can be "
-            "held out. Check --group."
-        )
-    if alone := int((groups < 0).sum()):
+def as_groups(cells: Column, decimal: str) -> tuple[Ints, frozenset[str]]:
+    """Each row's group number, and the groups' ids. A row without one is a group of its own."""
+    groups, ids = pd.factorize(_subjects(cells, decimal))
+    if len(ids) and (alone := int((groups < 0).sum())):
+        column = quoted(str(cells.name))
         log.warning(f"Took {counted(alone, 'row')} with no {column} as a group each.")
-        groups[groups < 0] = len(names) + np.arange(alone)
-    return groups
+    groups[groups < 0] = len(ids) + np.arange((groups < 0).sum())
+    return groups, frozenset(identity(as_typed(each)) for each in ids)
 
 
 def likely_group(cells: pd.DataFrame, names: Iterable[str], decimal: str) -> str | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.columns import Column, as_categories, as_features, as_ids, as_numbers
+from mbbcli.data.tables.groups import as_groups
 from mbbcli.data.tables.labels import (
     REMEDY,
     check_class_count,
@@ -61,7 +62,9 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
         places = _places(table, schema, (*schema.features, schema.label))
         label = places[schema.label]
     decimal = table.decimal
-    cells = without_total(table.cells({label, *(places[name] for name in schema.text)}), decimal)
+    group = _group_column(table, schema, places)
+    as_text = {label, group or label, *(places[name] for name in schema.text)}
+    cells = without_total(table.cells(as_text), decimal)
 
     subject = label_subject(cells[label], table.name)
     check_class_count(cells[label], subject, decimal)
@@ -72,8 +75,12 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
         raise MbbError(f"{subject} is empty. For rows without labels, use `mbb predict`.")
 
     features = as_in_training(cells, places, schema, decimal, table.name)
-    rows = Dataset(features, labels, classes, row_numbers=row_numbers)
+    groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
+    rows = Dataset(features, labels, classes, groups, row_numbers=row_numbers)
     table.announce(features, class_summary(label, rows))
+    if shared := subjects & schema.subjects:
+        count = counted(len(shared), "group")
+        log.warning(f"{table.name} shares {count} with the training rows, which flatters a model.")
     if new := classes[len(known) :]:
         count = counted((labels >= len(known)).sum(), "row")
         log.warning(f"Counted as errors: {count} with a label unseen in training, {listed(new)}.")
@@ -93,6 +100,12 @@ def as_in_training(
         return as_categories(cells[places[name]], decimal, name in schema.verbatim, known)
 
     return as_features({name: typed(name) for name in schema.features})
+
+
+def _group_column(table: Table, schema: Schema, places: dict[str, str]) -> str | None:
+    """The column of the training table's groups, if this one has it too."""
+    by_name = {loose(name): name for name in table.columns if schema.header}
+    return schema.group and (places.get(schema.group) or by_name.get(loose(schema.group)))
 
 
 def _has_known_total(cells: pd.DataFrame, places: dict[str, str], schema: Schema) -> bool:

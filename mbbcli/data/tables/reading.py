@@ -54,7 +54,9 @@ class Schema(BaseModel):
     header: bool = True
     sep: str = ","
     decimal: Mark = "."
-    # The values of each `text` column. A model saves them with its encoder.
+    ranges: dict[str, tuple[float, float]] = {}  # of the other features, in the training rows
+    # Not saved here: the groups' ids, and each `text` column's values, which the encoder saves.
+    subjects: frozenset[str] = Field(default=frozenset(), exclude=True)
     categories: dict[str, tuple[str, ...]] = Field(default={}, exclude=True)
 
     @classmethod

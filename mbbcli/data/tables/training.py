@@ -64,11 +64,19 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         taken = {roles.label, roles.time, *roles.drop, *roles.keep, *roles.text}
         free = (name for name in table.columns if name not in taken)
         roles = replace(roles, group=likely_group(cells, free, decimal))
+    groups, subjects = (
+        as_groups(cells[roles.group], decimal) if roles.group else (None, frozenset())
+    )
+    if roles.group and len(subjects) < 2:
+        raise MbbError(
+            f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(roles.group)}, "
+            "so none can be held out. Check --group."
+        )
     rows = Dataset(
         _features(table, cells, roles, verbatim),
         labels,
         classes,
-        groups=as_groups(cells[roles.group], decimal, table.name) if roles.group else None,
+        groups=groups,
         times=as_times(cells[roles.time], decimal, table.name, reading) if roles.time else None,
         row_numbers=row_numbers,
         ids=as_ids(cells, roles.ids),
@@ -88,6 +96,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         header=bool(table.header),
         sep=table.sep,
         decimal=decimal,
+        subjects=subjects,
         categories={name: tuple(rows.features[name].dropna().unique()) for name in text},
     )
 
