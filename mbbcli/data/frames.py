@@ -85,7 +85,7 @@ def model_features(x: Any, schema: Schema) -> pd.DataFrame:
     if not schema.text and all(dtype.kind in "iuf" for dtype in frame.dtypes):
         return frame
     places = {name: name for name in schema.features}
-    return as_in_training(_cells(frame, schema.text), places, schema, ".", "X")
+    return as_features(as_in_training(_cells(frame, schema.text), places, schema, ".", "X"))
 
 
 def _names_by_position(width: int, schema: Schema) -> list[str]:

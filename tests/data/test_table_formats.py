@@ -3,6 +3,7 @@
 import datetime
 import io
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -242,3 +243,21 @@ def test_a_workbook_fills_merged_cells_and_has_times_as_numbers(read):
         },
         {"ripe": ["yes", "yes", "no", "no"]},
     )
+
+
+def test_an_open_document_sheet(read):
+    space = "urn:oasis:names:tc:opendocument:xmlns"
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'.format
+    rows = [["size", "ripe"], [1.5, "no"], [4, "yes"], [2, "no"]]
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content xmlns:office="{space}:office:1.0" '
+            f'xmlns:table="{space}:table:1.0"><office:body><office:spreadsheet>'
+            f'<table:table table:name="Fruit">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read(file.getvalue()) == ({"size": [1.5, 4, 2]}, {"ripe": ["no", "yes", "no"]})

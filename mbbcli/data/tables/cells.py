@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import compress, count, islice, pairwise
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -20,20 +21,25 @@ from mbbcli.messages import counted, quoted
 log = logging.getLogger(__name__)
 
 
-def read_cells(text: bytes, layout: Layout, name: str, as_text: set[int]) -> pd.DataFrame:
-    """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
+def read_cells(
+    text: bytes, layout: Layout, name: str, path: Path | None, as_text: set[int]
+) -> pd.DataFrame:
+    """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers.
+
+    `path` holds the same text, if any file does. Given a path, pandas uses several cores.
+    """
     lines = text.count(b"\n") + (not text.endswith(b"\n")) - layout.start.line
     check_size(lines, layout.width, name)
     texts = as_text | {p for row in layout.body[:5] for p, cell in enumerate(row) if is_word(cell)}
-    frame = _parse(text, layout, name, texts)
+    frame = _parse(text, layout, name, path, texts)
     if frame is None or (len(frame) < lines and _stray_quote(text, layout)):
         if layout.sep == "\t":  # programs that write tabs seldom quote
-            return read_cells(text, layout._replace(quotes=False), name, as_text)
+            return read_cells(text, layout._replace(quotes=False), name, path, as_text)
         row = _stray_quote(text, layout) or max(r.row for r in _data_records(text, layout))
         raise MbbError(f"{name}: row {row:,} has a quotation mark left open. Close or delete it.")
     # Where pandas met a word or an infinity further down, the column is needed as typed.
     if odd := {p for p in range(frame.shape[1]) if p not in texts and not is_plain(frame[p])}:
-        return read_cells(text, layout, name, texts | odd)
+        return read_cells(text, layout, name, path, texts | odd)
 
     # pandas pads a short row as if its cells were empty, so the rows that end so are cut anew.
     suspect = frame[layout.width - 1].isna() | frame.iloc[:, layout.width :].notna().any(axis=1)
@@ -42,14 +48,19 @@ def read_cells(text: bytes, layout: Layout, name: str, as_text: set[int]) -> pd.
     return frame.iloc[:, : layout.width]
 
 
-def _parse(text: bytes, layout: Layout, name: str, texts: set[int]) -> pd.DataFrame | None:
+def _parse(
+    text: bytes, layout: Layout, name: str, path: Path | None, texts: set[int]
+) -> pd.DataFrame | None:
     """None if a quotation mark is left open."""
     places = range(max(layout.width, len(layout.start.cells), *map(len, layout.body)))
     missing: dict[Any, list[str]] = {p: [""] if p in texts else [*MISSING_NUMBER] for p in places}
+    path = path if layout.start.row == layout.start.line + 1 <= 2 else None
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                _data_lines(text, layout),
+                path or _data_lines(text, layout),
+                skiprows=layout.start.line if path else 0,
+                compression=None,
                 sep=r"\s+" if layout.sep == BLANK else layout.sep,
                 decimal=layout.decimal,
                 quoting=quoting(layout.quotes),

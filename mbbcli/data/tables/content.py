@@ -35,6 +35,8 @@ def read_bytes(spec: str, name: str) -> bytes:
 
 def as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str]:
     """The text in UTF-8 with plain line ends, and the encoding that it had."""
+    if not given and raw.isascii() and b"\r" not in raw:  # there is nothing to convert
+        return raw, "utf-8"
     import chardet
 
     # Digits and endless repeats mislead a detector that is made for prose.

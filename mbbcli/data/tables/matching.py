@@ -49,7 +49,9 @@ def read_new_rows(spec: str, reading: Reading, schema: Schema) -> NewRows:
         cells = without_total(cells, table.decimal)
     features = as_in_training(cells, places, schema, table.decimal, table.name)
     table.announce(features)
-    return NewRows(features, as_ids(cells[[*ids.values()]].set_axis([*ids], axis=1), [*ids]))
+    return NewRows(
+        as_features(features), as_ids(cells[[*ids.values()]].set_axis([*ids], axis=1), [*ids])
+    )
 
 
 def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence[str]) -> Dataset:
@@ -76,7 +78,7 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
 
     features = as_in_training(cells, places, schema, decimal, table.name)
     groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
-    rows = Dataset(features, labels, classes, groups, row_numbers=row_numbers)
+    rows = Dataset(as_features(features), labels, classes, groups, row_numbers=row_numbers)
     table.announce(features, class_summary(label, rows))
     if shared := subjects & schema.subjects:
         count = counted(len(shared), "group")
@@ -89,7 +91,7 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
 
 def as_in_training(
     cells: pd.DataFrame, places: dict[str, str], schema: Schema, decimal: str, file: str
-) -> pd.DataFrame:
+) -> dict[str, Column]:
     """The model's features, from the columns of `cells` that `places` gives for them."""
     text = set(schema.text)
 
@@ -99,7 +101,7 @@ def as_in_training(
         known = schema.categories.get(name, ())
         return as_categories(cells[places[name]], decimal, name in schema.verbatim, known)
 
-    return as_features({name: typed(name) for name in schema.features})
+    return {name: typed(name) for name in schema.features}
 
 
 def _group_column(table: Table, schema: Schema, places: dict[str, str]) -> str | None:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from mbbcli.data.tables.cells import read_cells
+from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.content import as_utf8, read_bytes
 from mbbcli.data.tables.formats.arff import ARFF, read_arff
 from mbbcli.data.tables.formats.libsvm import LIBSVM, read_libsvm
@@ -48,11 +50,12 @@ class Table:
     def find(self, flag: str) -> str:
         return find_name(flag, self.columns, self.name)
 
-    def announce(self, features: pd.DataFrame, labels: str = "") -> None:
+    def announce(self, features: dict[str, Column], labels: str = "") -> None:
         remarks = f" ({', '.join(self.remarks)})" if self.remarks else ""
-        sizes = f"{counted(len(features), 'row')}, {counted(features.shape[1], 'feature')}"
+        rows = max(map(len, features.values()))
+        sizes = f"{counted(rows, 'row')}, {counted(len(features), 'feature')}"
         log.info(f"Read {self.name}{remarks}: {sizes}{labels}.")
-        gaps = {name: int(pd.isna(features[name].array).sum()) for name in features.columns}
+        gaps = {name: int(pd.isna(features[name].array).sum()) for name in features}
         if columns := [name for name in gaps if gaps[name]]:
             log.info(f"Found {counted(sum(gaps.values()), 'missing cell')}, in {listed(columns)}.")
 
@@ -82,15 +85,23 @@ def open_table(spec: str, reading: Reading, schema: Schema | None = None) -> Tab
         reading = reading.model_copy(update={"header": True, "decimal": reading.decimal or "."})
         table = _text_table(orange[0], name, reading, schema, ["Orange", *remarks])
         return replace(table, declared=orange[1])
-    return _text_table(text, name, reading, schema, remarks)
+    unchanged = text is raw and spec != "-" and Path(spec).stat().st_size == len(raw)
+    return _text_table(
+        text, name, reading, schema, remarks, Path(spec).absolute() if unchanged else None
+    )
 
 
 def _text_table(
-    text: bytes, name: str, reading: Reading, schema: Schema | None, remarks: list[str]
+    text: bytes,
+    name: str,
+    reading: Reading,
+    schema: Schema | None,
+    remarks: list[str],
+    path: Path | None = None,
 ) -> Table:
     layout = find_layout(text, name, reading, schema)
     columns = distinct_names(layout.header or [""] * layout.width)
-    parse = partial(read_cells, text, layout, name)
+    parse = partial(read_cells, text, layout, name, path)
     remarks = remarks + layout.remarks
     return Table(name, columns, layout.header, parse, remarks, layout.sep, layout.decimal)
 

@@ -72,8 +72,9 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
             f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(roles.group)}, "
             "so none can be held out. Check --group."
         )
+    features = _features(table, cells, roles, verbatim)
     rows = Dataset(
-        _features(table, cells, roles, verbatim),
+        as_features(features),
         labels,
         classes,
         groups=groups,
@@ -81,13 +82,13 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         row_numbers=row_numbers,
         ids=as_ids(cells, roles.ids),
     )
-    table.announce(rows.features, class_summary(roles.label, rows))
-    text = tuple(name for name in rows.features.columns if is_text(rows.features[name]))
+    table.announce(features, class_summary(roles.label, rows))
+    text = tuple(name for name in features if is_text(features[name]))
     if text:
         log.info(f"Read as categories: {listed(text)}.")
     return rows, Schema(
         columns=table.columns,
-        features=tuple(rows.features.columns),
+        features=tuple(features),
         label=roles.label,
         text=text,
         verbatim=tuple(sorted(verbatim)),
@@ -97,7 +98,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         sep=table.sep,
         decimal=decimal,
         subjects=subjects,
-        categories={name: tuple(rows.features[name].dropna().unique()) for name in text},
+        categories={name: tuple(features[name].cat.categories) for name in text},
     )
 
 
@@ -123,7 +124,9 @@ def _roles(table: Table, reading: Reading) -> Roles:
     return Roles(label, group, time, ids, drop, keep, text)
 
 
-def _features(table: Table, cells: pd.DataFrame, roles: Roles, verbatim: set[str]) -> pd.DataFrame:
+def _features(
+    table: Table, cells: pd.DataFrame, roles: Roles, verbatim: set[str]
+) -> dict[str, Column]:
     names = list(filter(roles.is_feature, table.columns))
     typed_names = dict(zip(table.columns, table.header, strict=False))
     wanted = roles.keep | roles.text
@@ -153,4 +156,4 @@ def _features(table: Table, cells: pd.DataFrame, roles: Roles, verbatim: set[str
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
     if not features:
         raise MbbError(f"{table.name} has no feature left. Check --label, --drop and --keep.")
-    return as_features(features)
+    return features

@@ -11,7 +11,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
-    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
     SheetVisibleEnum,
 )
 
@@ -72,7 +72,7 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """The cells, with a merged cell's value all over its range unless it is a title or a note."""
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    with suppress(MergedCellsNotLoaded):
+    with suppress(MergedCellsNotSupported):
         for (first, start), (last, end) in sheet.merged_cell_ranges:
             if not (0 <= first - top < sheet.height and 0 <= start - left < sheet.width):
                 continue
