@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from mbbcli.data.catalog import BENCHMARK_SETS, named
 from mbbcli.data.sources import open_source
-from mbbcli.engine.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.experiments import peers
 from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.split import Split

@@ -5,6 +5,8 @@ import itertools
 
 import numpy as np
 from common import print_table
+from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
+from mbbcli.engine.sample import Sample
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
@@ -13,8 +15,6 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.mixtures import random_mixture
 from mbbcli.data.sources import open_source
-from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
-from mbbcli.engine.sample import Sample
 from mbbcli.threads import use_one_thread
 
 SHAPES = [(2, 2), (4, 4), (8, 3), (8, 8), (16, 4), (16, 16), (32, 4), (64, 4), (64, 8)]

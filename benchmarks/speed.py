@@ -15,14 +15,14 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 from common import HERE, print_table, score
+from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
+from mbbcli.engine.sample import Sample
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.mixtures import random_mixture
 from mbbcli.data.sources import open_source
-from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
-from mbbcli.engine.sample import Sample
 from mbbcli.experiments.peers import PEERS
 from mbbcli.experiments.split import Split
 from mbbcli.sklearn import MBBClassifier

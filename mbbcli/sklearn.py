@@ -1,6 +1,6 @@
 """MBB as a scikit-learn estimator: a thin layer on `Classifier`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mbbcli.classifier import Classifier
+from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset, frame_of
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.names import distinct_names
-from mbbcli.engine.arrays import Floats
-from mbbcli.engine.settings import checked_settings
+from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.settings import Settings, checked_settings
 from mbbcli.errors import MbbError
 
 try:
@@ -33,7 +34,8 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier trained to the Bayes boundary in one run, with no cross-validation.
 
     The parameters are the flags of `mbb train`, and None leaves one at its default;
-    `random_state` is `--seed`. X needs no scaling, may hold NaN and, as a DataFrame, text columns.
+    `random_state` is `--seed`, and `class_weight` is `--cost` or, as "balanced", `--balance`.
+    X needs no scaling, may hold NaN and, as a DataFrame, text columns.
     After `fit`, `classifier_` is the model that `mbb train` would have made.
     """
 
@@ -43,6 +45,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model: str | None = None,
         objective: str | None = None,
         estimator: str | None = None,
+        neighbours: int | None = None,
         beta: float | None = None,
         prototypes: int | None = None,
         hidden: int | Sequence[int] | None = None,
@@ -55,11 +58,13 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rounds: int | None = None,
         anchors: int | None = None,
         noise: float | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.model = model
         self.objective = objective
         self.estimator = estimator
+        self.neighbours = neighbours
         self.beta = beta
         self.prototypes = prototypes
         self.hidden = hidden
@@ -72,24 +77,27 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.rounds = rounds
         self.anchors = anchors
         self.noise = noise
+        self.class_weight = class_weight
         self.random_state = random_state
 
-    def fit(self, X: Rows, y: ArrayLike) -> Self:  # noqa: N803
+    def fit(self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None) -> Self:  # noqa: N803
+        """Rows with the same entry in `groups` stay together whenever rows are held out."""
         given = {name: value for name, value in self.get_params().items() if value is not None}
-        given.pop("random_state", None)
-        settings = checked_settings(**given)
+        settings = checked_settings(**{k: given[k] for k in Settings.model_fields if k in given})
 
         targets = validate_data(self, y=y)
         check_classification_targets(targets)
-        check_consistent_length(X, targets)
+        check_consistent_length(X, targets, groups)
         features = self._features(X, _category_places(X), reset=True)
         classes, labels = np.unique(targets, return_inverse=True)
         if len(classes) < 2:
             raise MbbError("y holds only one class, and a classifier needs two.")
         check_limit("classes", len(classes), "y", "Merge some.")
 
-        rows = Dataset(features, labels, tuple(map(str, classes)))
-        self.classifier_ = Classifier.fit(rows, settings, self._seed())
+        rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups))
+        self.classifier_ = Classifier.fit(
+            rows, settings, self._seed(), costs=self._costs(classes, rows)
+        )
         self.classes_ = classes
         return self
 
@@ -98,7 +106,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[self.classifier_.predict(features)]
 
     def predict_proba(self, X: Rows) -> Floats:  # noqa: N803
-        """Calibrated probabilities (rows, classes). The largest of a row is its prediction."""
+        """Calibrated probabilities (rows, classes). Without costs, the largest is predicted."""
         features = self._as_in_training(X)
         return self.classifier_.probabilities(features)
 
@@ -106,6 +114,18 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _costs(self, classes: NDArray[Any], rows: Dataset) -> Floats | None:
+        if isinstance(self.class_weight, str) and self.class_weight != "balanced":
+            raise MbbError("class_weight must be 'balanced', a dict from label to cost, or None.")
+        if not isinstance(self.class_weight, Mapping):
+            return Costs(balance=bool(self.class_weight)).weights(rows)
+        names = dict(zip(classes.tolist(), rows.classes, strict=True))
+        if not all(0 < cost < np.inf for cost in self.class_weight.values()):
+            raise MbbError("Each cost in class_weight must be a number above 0.")
+        return Costs(of={names.get(k, str(k)): c for k, c in self.class_weight.items()}).weights(
+            rows
+        )
 
     def _seed(self) -> int:
         generator = check_random_state(self.random_state)
@@ -131,6 +151,15 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif hasattr(self, "feature_names_in_"):
             table.columns = pd.Index(distinct_names(self.feature_names_in_))
         return table
+
+
+def _group_codes(groups: ArrayLike | None) -> Ints | None:
+    if groups is None:
+        return None
+    codes, names = pd.factorize(np.asarray(groups), use_na_sentinel=False)
+    if len(names) < 2:
+        raise MbbError("groups holds a single group, so no rows could be held out.")
+    return codes
 
 
 def _category_places(x: Rows) -> list[int]:

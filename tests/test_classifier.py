@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from hypothesis import strategies as st
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.model_file import FORMAT_VERSION
-from mbbcli.engine.models import MODELS
-from mbbcli.engine.settings import Settings
+from mbbcli.engine.parts import Part
+from mbbcli.engine.settings import CHOICES, Settings
 from mbbcli.errors import MbbError
 
 SAVED = Path(__file__).parent / "saved_models"
+CENTRES = "rule.model.parameters.0"
 CURRENT = SAVED / f"format-{FORMAT_VERSION}" / "prototypes.npz"
 
 
@@ -28,7 +30,7 @@ def rows():
     return Dataset(features, labels, ("007", "NA", "猫"))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", CHOICES["model"])
 def test_a_saved_classifier_is_the_same_classifier(rows, model, tmp_path):
     trained = Classifier.fit(rows, Settings(model=model), seed=4, traced=True)
     trained.save(tmp_path / "model")
@@ -42,8 +44,11 @@ def test_a_saved_classifier_is_the_same_classifier(rows, model, tmp_path):
     assert np.mean(shares.argmax(axis=1) == rows.labels) > 0.8
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("model", ["prototypes", "scaled-prototypes", "mlp"])
+@pytest.mark.parametrize(
+    ("version", "model"),
+    [(1, name) for name in ("prototypes", "scaled-prototypes", "mlp")]
+    + [(2, name) for name in ("prototypes", "scaled-prototypes", "mlp", "plug-in", "every-part")],
+)
 def test_models_of_every_format_version_still_predict(mbb, version, model):
     folder = SAVED / f"format-{version}"
     result = mbb("predict", folder / f"{model}.npz", folder / "table.csv", "--proba")
@@ -53,7 +58,8 @@ def test_models_of_every_format_version_still_predict(mbb, version, model):
 
 def test_a_diverged_model_is_not_saved(tmp_path):
     sound = Classifier.load(CURRENT)
-    diverged = replace(sound, model=sound.model.with_parameters(sound.model.parameters * np.nan))
+    model = sound.trained.model.with_parameters([sound.trained.model.centres * np.nan])
+    diverged = replace(sound, rule=replace(sound.rule, model=model))
     with pytest.raises(MbbError, match="diverged"):
         diverged.save(tmp_path / "model.npz")
     assert not list(tmp_path.iterdir())
@@ -75,14 +81,15 @@ def described(**changes):
         (lambda a: {"mbb_format": None}, "not an mbb model"),
         (lambda a: {"description": None}, "no description"),
         (lambda a: {"description": np.array([{}], object)}, "damaged"),
-        (lambda a: {"model.centres": a["model.centres"] * np.inf}, "not finite"),
-        (lambda a: {"model.centres": a["model.centres"][:, :1]}, "do not fit"),
-        (lambda a: {"model.centres": None}, "missing"),
-        (lambda a: {"scaling.kept": a["scaling.kept"][1:]}, "do not fit"),
+        (lambda a: {CENTRES: a[CENTRES] * np.inf}, "not finite"),
+        (lambda a: {CENTRES: a[CENTRES][:, :1]}, "do not fit"),
+        (lambda a: {CENTRES: None}, "missing"),
+        (lambda a: {"scaling.mean": np.zeros(7)}, "do not fit"),
         (lambda a: {"scaling.deviation": a["scaling.deviation"] * 0}, "do not fit"),
         (described(classes=["a"]), "do not fit"),
         (described(categories={}), "do not fit"),
-        (described(temperature=-1), "do not fit"),
+        (described(costs=[1, -1, 1]), "do not fit"),
+        (described(rule={"part": "Popen", "args": "ls"}), "do not fit"),
     ],
 )
 def test_an_altered_file_is_refused(tmp_path, change, cause):
@@ -116,4 +123,23 @@ def test_a_flipped_bit_is_noticed_or_harmless(tmp_path_factory, place, bit):
     except MbbError:
         return
     sound = Classifier.load(CURRENT)
-    np.testing.assert_array_equal(loaded.model.parameters, sound.model.parameters)
+    np.testing.assert_array_equal(loaded.trained.model.centres, sound.trained.model.centres)
+
+
+def test_loading_a_model_imports_no_objective(tmp_path, monkeypatch):
+    (tmp_path / "trap.py").write_text("raise SystemError")
+    monkeypatch.syspath_prepend(tmp_path)
+    sound = Classifier.load(CURRENT)
+    settings = sound.settings.model_copy(update={"objective": "trap:Loss"})
+    replace(sound, settings=settings).save(tmp_path / "model.npz")
+    assert Classifier.load(tmp_path / "model.npz").settings.objective == "trap:Loss"
+
+
+def test_the_fixtures_hold_every_kind_of_part():
+    """So that renaming a part or a field, which would orphan users' models, fails a test."""
+    texts = (
+        np.load(path)["description"].tobytes().decode() for path in CURRENT.parent.glob("*.npz")
+    )
+    saved = set(re.findall(r'"part":"(\w+)"', "".join(texts)))
+    ours = {name for name, kind in Part.kinds.items() if kind.__module__.startswith("mbbcli")}
+    assert ours - saved == {"Model"}  # which is only a base

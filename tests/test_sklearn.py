@@ -28,7 +28,8 @@ def test_it_passes_scikit_learns_checks():
 
 def test_its_parameters_are_the_settings_and_repeat_no_default():
     assert MBBClassifier().get_params() == dict.fromkeys(Settings.model_fields) | {
-        "random_state": 0
+        "class_weight": None,
+        "random_state": 0,
     }
     assert MBBClassifier().fit(X, Y).classifier_.settings == Settings()
 
@@ -95,7 +96,7 @@ def test_a_stray_word_among_numbers_is_an_error():
 
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({"beta": -1}, "beta"), ({"model": "mlp", "beta": 0}, "prototypes only")],
+    [({"beta": -1}, "beta"), ({"model": "mlp", "beta": 0}, "concerns prototypes")],
 )
 def test_wrong_settings_are_refused_at_fit(parameters, message):
     with pytest.raises(ValueError, match=message):

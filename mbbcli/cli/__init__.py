@@ -32,7 +32,7 @@ class Notices(logging.Handler):
         click.echo(record.getMessage(), err=True)
 
 
-class Mbb(click.Group):
+class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -60,7 +60,7 @@ class Mbb(click.Group):
             raise failure from None
 
 
-@click.group(cls=Mbb, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="mbb")
 def main() -> None:
     """Maximum Bayes Boundary-ness (MBB) training.

@@ -1,6 +1,7 @@
 """`mbb bayes-error`."""
 
 import logging
+from functools import partial
 
 import click
 
@@ -10,8 +11,10 @@ from mbbcli.cli.reading import reading_options
 from mbbcli.data.copies import without_copies
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Reading, open_source
-from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
-from mbbcli.engine.sample import Sample
+from mbbcli.engine.analysis.bayes_error import estimate_bayes_error, neighbour_bounds
+from mbbcli.engine.fit import estimated
+from mbbcli.engine.numerics.arrays import stream
+from mbbcli.engine.settings import Settings
 from mbbcli.messages import counted
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
@@ -36,12 +39,15 @@ def bayes_error(data: str, seed: int, reading: Reading, output_format: str) -> N
     if len(rows) < len(everything):
         copies = counted(len(everything) - len(rows), "copied row")
         log.info(f"Left out {copies}: a row and its copy would predict each other.")
-    x = Encoder.fit(rows.features).transform(rows.features)
-    sample = Sample(x, rows.labels, len(rows.classes), seed)
+    encoded, rng = Encoder.fit(rows.features).rows(rows, seed), stream(seed, "bayes error")
+    estimator = partial(estimated, settings=Settings(), seed=seed)
     exact = source.mixture.bayes_error() if source.mixture else None
     with one_thread():
         findings = Findings(
-            len(rows), estimate_bayes_error(sample), neighbour_bounds(sample), exact
+            len(rows),
+            estimate_bayes_error(encoded, estimator, rng),
+            neighbour_bounds(encoded, rng),
+            exact,
         )
     if output_format == "json":
         show_json(findings.facts())

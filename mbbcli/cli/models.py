@@ -11,8 +11,10 @@ import pandas as pd
 
 from mbbcli.classifier import Classifier, Origin
 from mbbcli.cli.completion import DATA
+from mbbcli.cli.costs import cost_options
 from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
 from mbbcli.cli.reading import file_options, reading_options
+from mbbcli.data.costs import Costs
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
 from mbbcli.data.model_file import check_replaceable
@@ -21,8 +23,9 @@ from mbbcli.data.tables.matching import read_new_rows, read_test_table
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import counted, listed, quoted
-from mbbcli.report.scores import Evaluation, training_facts, training_grid
+from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
+from mbbcli.report.training import training_facts, training_grid
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,8 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 @click.command()
 @click.argument("data", type=DATA)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the model here.")
-@settings_options()
+@settings_options
+@cost_options
 @seed_option
 @reading_options
 @format_option()
@@ -42,6 +46,7 @@ def train(
     data: str,
     out: Path | None,
     given: dict[str, Any],
+    costs: Costs,
     seed: int,
     reading: Reading,
     output_format: str,
@@ -56,7 +61,7 @@ def train(
         check_replaceable(out)
     source = open_source(data, reading)
     rows = source.training_rows(seed)
-    classifier = Classifier.fit(rows, settings, seed, traced=True)
+    classifier = Classifier.fit(rows, settings, seed, costs=costs.weights(rows), traced=True)
     if out:
         origin = Origin(
             name=source.name,

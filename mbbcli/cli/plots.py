@@ -77,7 +77,7 @@ def subject_options(command: Command) -> Command:
         click.argument("first", metavar="MODEL|DATA", type=DATA),
         click.argument("second", metavar="[DATA]", required=False, type=DATA),
         click.option("--title", help="In place of the data's and the method's name; '' for none."),
-        settings_options(),
+        settings_options,
         seed_option,
         reading_options,
     )

@@ -13,7 +13,7 @@ from mbbcli.data.model_file import is_model_file
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_test_table
 from mbbcli.data.tables.names import find_name
-from mbbcli.engine.settings import checked_settings
+from mbbcli.engine.settings import checked_settings, implied
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
 from mbbcli.report.plots.canvas import scientific, short
@@ -86,7 +86,8 @@ class Subject:
         return self._source.training_rows(self.seed)
 
     def _trained(self, rows: Dataset, traced: bool = False) -> Scene:
-        classifier = Classifier.fit(rows, checked_settings(**self.given), self.seed, traced=traced)
+        settings = checked_settings(**{"model": "prototypes"} | implied(self.given) | self.given)
+        classifier = Classifier.fit(rows, settings, self.seed, traced=traced)
         return Scene(
             self._title(self._source.name, classifier), classifier, rows, self._source.mixture
         )
@@ -113,6 +114,6 @@ class Subject:
     def _title(self, data: str, classifier: Classifier) -> str:
         if self.title is not None:
             return printable(self.title)
-        settings = classifier.settings
-        beta = "" if settings.penalty is None else f", β = {scientific(settings.penalty)}"
-        return f"{short(data)}: {settings.model}, {settings.objective}{beta}"
+        beta = "" if classifier.beta is None else f", β = {scientific(classifier.beta)}"
+        objective = f", {classifier.settings.objective}{beta}" if classifier.trained else ""
+        return f"{short(data)}: {classifier.kind}{objective}"

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import quoted, suggestion
 

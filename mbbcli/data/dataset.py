@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

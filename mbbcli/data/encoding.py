@@ -1,4 +1,4 @@
-"""A table's columns to the standardised numbers that the engine takes."""
+"""A table's columns to the standard scores and category codes that the engine takes."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.dataset import frame_of
+from mbbcli.data.dataset import Dataset, frame_of
 from mbbcli.data.limits import check_limit
-from mbbcli.data.scaling import Scaling
-from mbbcli.engine.arrays import Floats
+from mbbcli.data.scaling import Scaling, fitted_scaling
+from mbbcli.engine.numerics.arrays import Floats, Ints, stream
+from mbbcli.engine.rows import Rows, fitting_folds
 from mbbcli.errors import MbbError
 
 Categories = dict[str, tuple[str, ...]]
@@ -17,11 +18,11 @@ Categories = dict[str, tuple[str, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Learned from training rows alone. Numeric columns come first, then one for each category."""
+    """Learned from training rows alone. Each column keeps its place, and each gap stays one."""
 
     columns: tuple[str, ...]
-    categories: Categories
-    scaling: Scaling
+    categories: Categories  # a blank is one more category, after these
+    scaling: Scaling  # of the other columns
 
     @classmethod
     def fit(cls, features: pd.DataFrame | Floats) -> Self:
@@ -29,17 +30,41 @@ class Encoder:
         categories = {
             name: tuple(sorted(table[name].dropna().unique())) for name in text_columns(table)
         }
-        return cls(tuple(table.columns), categories, Scaling.fit(_one_hot(table, categories)))
+        if categories:
+            width = table.shape[1] - len(categories) + sum(map(len, categories.values()))
+            subject = "With a column for each category, the table"
+            check_limit("columns", width, subject, "Use --drop.")
+            check_limit("cells", width * len(table), subject, "Use --drop or fewer rows.")
+        return cls(tuple(table.columns), categories, fitted_scaling(_numbers(table, categories)))
+
+    @property
+    def levels(self) -> Ints:
+        counts = {name: len(known) + 1 for name, known in self.categories.items()}
+        return np.array([counts.get(name, 0) for name in self.columns], np.intp)
 
     def transform(self, features: pd.DataFrame | Floats) -> Floats:
-        """(rows, d) in float32. A table's columns are matched by name, an array's by position."""
+        """(rows, columns) in float32. A table's columns go by name, an array's by position."""
         if not isinstance(features, pd.DataFrame):
             features = pd.DataFrame(features, columns=list(self.columns), copy=False)
         if tuple(features.columns) != self.columns:
             if missing := [name for name in self.columns if name not in features]:
                 raise MbbError(f"The model needs the column {missing[0]!r}. Add it to the data.")
             features = features[list(self.columns)]
-        return self.scaling.transform(_one_hot(features, self.categories))
+        scores = self.scaling(_numbers(features, self.categories))
+        if not self.categories:
+            return scores
+        x, levels = np.empty(features.shape, np.float32), self.levels
+        x[:, levels == 0] = scores
+        for place in np.flatnonzero(levels).tolist():
+            name = self.columns[place]
+            x[:, place] = _codes(features[name], self.categories[name])
+        return x
+
+    def rows(self, data: Dataset, seed: int) -> Rows:
+        """The data as the engine takes them, in folds that respect their groups or times."""
+        labels = np.asarray(data.labels, np.intp)
+        folds = fitting_folds(labels, stream(seed, "folds"), data.groups, data.times)
+        return Rows(self.transform(data.features), self.levels, labels, len(data.classes), folds)
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:
@@ -47,23 +72,13 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [name for name, dtype in kinds if dtype.kind not in "biuf"]
 
 
-def _one_hot(table: pd.DataFrame, categories: Categories) -> Floats:
-    """A missing category is NaN in each of its columns, and an unknown one is 0 in each."""
-    if not categories:
-        return table.to_numpy()
-    width = table.shape[1] - len(categories) + sum(map(len, categories.values()))
-    subject, remedy = "With a column for each category, the table", "Use --drop or fewer rows."
-    check_limit("columns", width, subject, remedy)
-    check_limit("cells", width * len(table), subject, remedy)
+def _numbers(table: pd.DataFrame, categories: Categories) -> Floats:
+    return (table.drop(columns=list(categories)) if categories else table).to_numpy(np.float64)
 
-    matrix = np.zeros((len(table), width))
-    start = table.shape[1] - len(categories)
-    matrix[:, :start] = table.drop(columns=list(categories))
-    for name, known in categories.items():
-        codes = pd.Index(known, dtype=object).get_indexer(pd.Index(table[name], dtype=object))
-        rows = np.flatnonzero(codes >= 0)
-        matrix[rows, start + codes[rows]] = 1.0
-        if len(known) > 1:  # a lone category is a tick box, where empty means no
-            matrix[table[name].isna().to_numpy(), start : start + len(known)] = np.nan
-        start += len(known)
-    return matrix
+
+def _codes(cells: "pd.Series[str]", known: tuple[str, ...]) -> Floats:
+    """A new category is NaN."""
+    places, found = cells.factorize()  # a blank's place is −1
+    codes = {category: code for code, category in enumerate(known)}
+    by_place = np.array([*(codes.get(each, np.nan) for each in found), len(known)], np.float32)
+    return by_place.take(places)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 
 BLOCK_CELLS = 2**17  # rows go in blocks of this many numbers, so no temporary is large
 LATTICE_POINTS = 2**15

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from mbbcli.data.catalog import Entry
 from mbbcli.data.gaussians import Mixture
 from mbbcli.data.yaml_files import read_yaml
-from mbbcli.engine.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats
 
 __all__ = ["Mixture", "mixture_of", "random_mixture", "read_mixture"]
 

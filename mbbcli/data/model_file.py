@@ -3,7 +3,6 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.data.limits import LIMITS
+from mbbcli.engine.parts import Arrays
 from mbbcli.errors import MbbError
 from mbbcli.files import written_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_KEY = "mbb_format"
 DESCRIPTION_KEY = "description"
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 def write_model_file(path: Path, description: str, arrays: Arrays) -> None:
@@ -31,8 +29,8 @@ def write_model_file(path: Path, description: str, arrays: Arrays) -> None:
         np.savez_compressed(stream, **entries)
 
 
-def read_model_file(path: Path) -> tuple[bytes, Arrays]:
-    """The description and the arrays. Nothing is unpickled."""
+def read_model_file(path: Path) -> tuple[int, bytes, Arrays]:
+    """The format version, the description and the arrays. Nothing is unpickled."""
     try:
         with path.open("rb") as stream:
             start = stream.read(64)
@@ -54,7 +52,7 @@ def read_model_file(path: Path) -> tuple[bytes, Arrays]:
         raise damaged(path, "it has no description")
     if not _all_finite(arrays):
         raise damaged(path, "it holds a number that is not finite")
-    return text.tobytes(), arrays
+    return int(version), text.tobytes(), arrays
 
 
 def check_replaceable(path: Path) -> None:

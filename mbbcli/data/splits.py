@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mbbcli.data.dataset import Dataset, row_hashes
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 
 HALF = 0.5
 

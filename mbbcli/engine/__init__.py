@@ -1,1 +1,1 @@
-"""The mathematics, in NumPy alone: no files, no printing."""
+"""The mathematics: estimate the posteriors, train a model to follow them, and analyse them."""

@@ -1,6 +1,8 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from pkgutil import resolve_name
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -10,36 +12,87 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
-from mbbcli.engine.models import MODELS, Perceptron, Prototypes
-from mbbcli.engine.models.mlp import ACTIVATIONS
-from mbbcli.engine.objectives import OBJECTIVES
-from mbbcli.engine.optimizers import OPTIMIZERS
-from mbbcli.engine.posteriors import ESTIMATORS
+from mbbcli.engine.models.perceptron import ACTIVATIONS
+from mbbcli.engine.posteriors.densities import class_densities
+from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.posteriors.kernel import kernel_ridges
+from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.stacking import stack
+from mbbcli.engine.posteriors.trees import boosted_trees
+from mbbcli.engine.training import recipes
+from mbbcli.engine.training.loop import Descent
+from mbbcli.engine.training.mbb import Mbb
+from mbbcli.engine.training.objective import Objective, Schedule
+from mbbcli.engine.training.optimizers import Optimizer, adam, sgd
+from mbbcli.engine.training.supervised import CrossEntropy, Mce, SquaredError
 from mbbcli.errors import WrongCallError
 
 DEFAULT_BETA = 1e-5
-DESCENT = ("optimizer", "rate", "momentum", "batch_size", "epochs")
+AUTO, PLUG_IN = "auto", "plug-in"
+STORED = "stored"  # the context of settings from a model file, which must import nothing
+
+# From small to large, which is the order in which `auto` tries them.
+RECIPES = {
+    "prototypes": recipes.PROTOTYPES,
+    "scaled-prototypes": recipes.SCALED_PROTOTYPES,
+    "mlp": recipes.PERCEPTRON,
+}
+OBJECTIVES: dict[str, type[Objective]] = {
+    "mbb": Mbb,
+    "mce": Mce,
+    "squared-error": SquaredError,
+    "cross-entropy": CrossEntropy,
+}
+# Each is called with the rows and a generator.
+ESTIMATORS: dict[str, Callable[..., Estimate]] = {
+    "stack": partial(stack, [kernel_ridges, boosted_trees, class_densities]),
+    "kernel": partial(stack, [kernel_ridges]),
+    "neighbours": lambda rows, rng, count=None: stack(
+        [partial(neighbours, count=count)], rows, rng
+    ),
+}
+OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 
 # The settings whose value is a key of a name table.
 CHOICES: dict[str, Collection[str]] = {
-    "model": MODELS,
+    "model": (AUTO, *RECIPES, PLUG_IN),
     "objective": OBJECTIVES,
     "estimator": ESTIMATORS,
     "activation": ACTIVATIONS,
     "optimizer": OPTIMIZERS,
 }
+OF_MODELS = ("beta", "prototypes", "hidden", "activation")
+OF_OBJECTIVES = ("beta", "rounds", "anchors", "noise", "epochs", "batch_size")
+OF_DESCENT = ("optimizer", "rate", "momentum")
 
 
 def one_of(setting: str) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in CHOICES[setting]:
+        if name not in CHOICES[setting] and not (setting == "objective" and ":" in name):
             raise ValueError(f"{name!r} is not one of {', '.join(CHOICES[setting])}")
         return name
 
     return AfterValidator(check)
+
+
+def objective_named(name: str) -> type[Objective]:
+    """One of ours, or a researcher's own, as module:name."""
+    if name in OBJECTIVES:
+        return OBJECTIVES[name]
+    try:
+        found = resolve_name(name)
+    except (Exception, SystemExit) as error:
+        raise WrongCallError(
+            f"Cannot load the objective {name} ({type(error).__name__}: {error}). Write it as "
+            "module:name, with the module installed or in the current folder."
+        ) from None
+    if not (isinstance(found, type) and issubclass(found, Objective)):
+        raise WrongCallError(f"{name} is no objective. Derive it from a class of mbbcli.extend.")
+    return found
 
 
 def as_layers(value: Any) -> Any:
@@ -60,53 +113,78 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    model: Annotated[str, one_of("model")] = Field("prototypes", description="The classifier.")
+    model: Annotated[str, one_of("model")] = Field(
+        default=AUTO, description="The classifier. A setting of one model implies that model."
+    )
     objective: Annotated[str, one_of("objective")] = Field(
-        "mbb", description="What training minimises."
+        default="mbb", description="What training minimises; or your own, as module:name."
     )
     estimator: Annotated[str, one_of("estimator")] = Field(
-        "kernel", description="The estimator of the class posteriors."
+        default="stack", description="The estimator of the class posteriors."
+    )
+    neighbours: int | None = Field(
+        default=None, ge=1, le=20_000, description="Rows that vote in the neighbours estimator."
     )
     beta: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=1,
         description=f"Weight β of MBB's penalty on prototypes; {DEFAULT_BETA:g} if not given.",
     )
-    prototypes: int | None = Field(None, ge=1, le=5000, description="Prototypes a class.")
-    hidden: Layers | None = Field(None, description="Units in each hidden layer, such as 64,32.")
+    prototypes: int | None = Field(default=None, ge=1, le=5000, description="Prototypes a class.")
+    hidden: Layers | None = Field(
+        default=None, description="Units in each hidden layer, such as 64,32."
+    )
     activation: Annotated[str, one_of("activation")] | None = Field(
-        None, description="The hidden units' function."
+        default=None, description="The hidden units' function."
     )
     optimizer: Annotated[str, one_of("optimizer")] | None = Field(
-        None, description="The rule of descent."
+        default=None, description="The rule of descent."
     )
-    rate: float | None = Field(None, gt=0, le=100, description="Learning rate ρ.")
-    momentum: float | None = Field(None, ge=0, lt=1, description="Momentum of the descent.")
+    rate: float | None = Field(default=None, gt=0, le=100, description="Learning rate ρ.")
+    momentum: float | None = Field(default=None, ge=0, lt=1, description="Momentum of the descent.")
     batch_size: int | None = Field(
-        None, ge=1, description="Rows in each update, for objectives other than mbb."
+        default=None, ge=1, description="Rows in each update, for objectives other than mbb."
     )
     epochs: int | None = Field(
-        None, ge=1, le=1_000_000, description="Passes over the rows; for mbb, in each round."
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="Passes over the rows; for mbb, in each round.",
     )
-    rounds: int | None = Field(None, ge=0, le=100_000, description="MBB's rounds.")
+    rounds: int | None = Field(default=None, ge=0, le=100_000, description="MBB's rounds.")
     anchors: int | None = Field(
-        None, ge=1, le=20_000, description="Most points on the boundary in each MBB round."
+        default=None,
+        ge=1,
+        le=20_000,
+        description="Most points near the boundary in each MBB round.",
     )
     noise: float | None = Field(
-        None, ge=0, le=10, description="Deviation of the noise on the rows that give anchors."
+        default=None,
+        ge=0,
+        le=10,
+        description="Deviation of the noise that makes points from rows; 0 keeps the rows.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_model_and_estimator(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return implied(values) | values
+
     @model_validator(mode="after")
-    def _refuse_idle_settings(self) -> Self:
-        for setting, reason in idle_settings(self.model, self.objective).items():
-            if getattr(self, setting) is not None:
-                raise ValueError(f"{setting} {reason}; leave it out")
+    def _refuse_idle_settings(self, info: ValidationInfo) -> Self:
+        if info.context != STORED:
+            given = self.model_dump(exclude_defaults=True)
+            for setting, reason in idle_settings(
+                self.model, self.objective, self.estimator
+            ).items():
+                if setting in given:
+                    raise ValueError(f"{setting} {reason}; leave it out")
         return self
 
-    def for_warm_up(self) -> Self:
-        """Without the settings of the descent, which are meant for the main objective."""
-        return self.model_copy(update=dict.fromkeys(DESCENT))
+    @property
+    def objective_type(self) -> type[Objective]:
+        return objective_named(self.objective)
 
     @property
     def penalty(self) -> float | None:
@@ -115,21 +193,46 @@ class Settings(BaseModel):
             return None
         return DEFAULT_BETA if self.beta is None else self.beta
 
+    def schedule(self, effort: float) -> Schedule:
+        beta = self.penalty
+        return Schedule(effort, self.epochs, self.batch_size, self.rounds, self.anchors, beta)
 
-def idle_settings(model: str, objective: str) -> dict[str, str]:
-    """The settings that would have no effect on this pair, each with the reason."""
-    idle = {}
-    if objective == "mbb":
-        idle["batch_size"] = "does not concern the mbb objective, whose batch is its anchors"
+    def descent(self, defaults: Sequence[Descent]) -> Descent:
+        """The default for the chosen optimizer, with the rate and the momentum that were given."""
+        optimizer = OPTIMIZERS[self.optimizer] if self.optimizer else defaults[0].optimizer
+        usual = next((each for each in defaults if each.optimizer is optimizer), defaults[0])
+        momentum = usual.momentum if self.momentum is None else self.momentum
+        return usual._replace(optimizer=optimizer, rate=self.rate or usual.rate, momentum=momentum)
+
+
+def implied(values: dict[str, Any]) -> dict[str, str]:
+    """The model and the estimator that these settings are about: the first that take them."""
+    given = {name for name, value in values.items() if value is not None}
+    found = {"estimator": "neighbours"} if "neighbours" in given else {}
+    if given & {"objective", *OF_MODELS, *OF_OBJECTIVES, *OF_DESCENT}:
+        found["model"] = max(RECIPES, key=lambda name: len(given & set(RECIPES[name].takes)))
+    return found
+
+
+def idle_settings(model: str, objective: str, estimator: str = "neighbours") -> dict[str, str]:
+    """The settings that would have no effect beside these three, each with the reason."""
+    if model in RECIPES:
+        takes = objective_named(objective).takes
+        idle = {
+            s: f"does not concern the {objective} objective"
+            for s in OF_OBJECTIVES
+            if s not in takes
+        }
+        for setting in set(OF_MODELS) - set(RECIPES[model].takes):
+            owners = " and ".join(name for name, each in RECIPES.items() if setting in each.takes)
+            idle[setting] = f"concerns {owners} only, not the {model} model"
     else:
-        for setting in ("beta", "rounds", "anchors", "noise"):
-            idle[setting] = f"concerns the mbb objective only, not {objective}"
-    if not issubclass(MODELS[model], Prototypes):
-        for setting in ("beta", "prototypes"):
-            idle[setting] = f"concerns prototypes only, not the {model} model"
-    if not issubclass(MODELS[model], Perceptron):
-        for setting in ("hidden", "activation"):
-            idle[setting] = f"concerns the mlp model only, not {model}"
+        reason = f"concerns the training of a model that you name, not {model}"
+        idle = dict.fromkeys(("objective", *OF_MODELS, *OF_OBJECTIVES, *OF_DESCENT), reason)
+        if model == AUTO:
+            del idle["noise"]
+    if estimator != "neighbours":
+        idle["neighbours"] = f"concerns the neighbours estimator only, not {estimator}"
     return idle
 
 
@@ -142,4 +245,4 @@ def checked_settings(**values: Any) -> Settings:
         reason = fault["msg"].removeprefix("Value error, ")
         if fault["loc"]:
             reason = f"{fault['loc'][0]} = {fault['input']}: {reason[0].lower()}{reason[1:]}"
-        raise WrongCallError(f"{reason}.") from None
+        raise WrongCallError(f"{reason.removesuffix('.')}.") from None

@@ -37,7 +37,9 @@ def checked_value(setting: str, value: Any, folder: Path) -> Any:
         hint = suggestion(value, CHOICES[setting])
         raise WrongCallError(f"No {setting} is named '{value}'. {hint}")
     pairs = product(CHOICES["model"], CHOICES["objective"])
-    model, objective = next(pair for pair in pairs if setting not in idle_settings(*pair))
+    model, objective = next(
+        pair for pair in pairs if not {setting, "objective"} & {*idle_settings(*pair)}
+    )
     settings = checked_settings(**{"model": model, "objective": objective, setting: value})
     return getattr(settings, setting)
 

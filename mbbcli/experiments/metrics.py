@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 
 Metric = Literal["error", "balanced-error", "cost", "auc", "log-loss"]
 METRICS: tuple[Metric, ...] = get_args(Metric)

@@ -11,10 +11,11 @@ from mbbcli.data.dataset import digest
 from mbbcli.errors import MbbError
 from mbbcli.experiments.imported import imported, is_import_path, module_revision
 from mbbcli.experiments.methods import METHODS
+from mbbcli.experiments.peers import PEERS
 
 PACKAGE = Path(__file__).parent.parent
 PRESENTATION = {"cli", "report"}  # the folders that decide no result
-LIBRARIES = ("numpy", "pandas", "scipy")
+LIBRARIES = ("lightgbm", "numpy", "pandas", "scipy")
 
 
 def revision(method: str, settings: Mapping[str, Any], folder: str) -> str:
@@ -22,7 +23,7 @@ def revision(method: str, settings: Mapping[str, Any], folder: str) -> str:
     if is_import_path(method):
         parts.append(imported(method, folder).revision)
     elif method not in METHODS:
-        parts.append(_library("scikit-learn", needed_by=method))
+        parts.append(_library(PEERS[method].library, needed_by=method))
     if objective := own_objective(settings):
         parts.append(module_revision(objective, folder))
     return " ".join(parts)

@@ -7,8 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats
-from mbbcli.engine.intervals import wilson_interval
+from mbbcli.engine.numerics.arrays import Floats
+from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.experiments import statistics
 from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Facts, Outcome

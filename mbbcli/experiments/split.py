@@ -1,20 +1,24 @@
 """Fitting any arm to a split's training rows, and predicting its test rows."""
 
 import warnings
+from functools import cached_property
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mbbcli.classifier import Classifier, Groundwork
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.encoding import Encoder
-from mbbcli.engine.arrays import Floats, Ints
-from mbbcli.engine.sample import Sample
+from mbbcli.engine.fit import Task
+from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.posteriors.trees import lightgbm
+from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import MbbError
 from mbbcli.experiments.imported import imported
-from mbbcli.experiments.methods import METHODS
-from mbbcli.experiments.peers import PEERS, random_state
+from mbbcli.experiments.methods import METHODS, Method
+from mbbcli.experiments.peers import PEERS, Peer
 from mbbcli.experiments.records import Arm
 from mbbcli.threads import use_one_thread
 
@@ -26,35 +30,74 @@ class Prediction(NamedTuple):
 
 
 class Split:
-    def __init__(self, train: Dataset, test: Dataset, seed: int) -> None:
+    """Arms with the same estimator share its estimate, and each is charged its time."""
+
+    def __init__(
+        self, train: Dataset, test: Dataset, seed: int, costs: Floats | None = None
+    ) -> None:
         self.train, self.test, self.seed = train, test, seed
-        encoder = Encoder.fit(train.features)
-        x = encoder.transform(train.features)
-        self.sample = Sample(x, train.labels, len(train.classes), seed)
-        self.test_x, self.test_y = encoder.transform(test.features), test.labels
+        self.costs = np.ones(len(train.classes)) if costs is None else costs
+        self._groundworks: dict[tuple[str, int | None], Groundwork] = {}
 
     def predict(self, arm: Arm) -> Prediction:
-        return self._own(arm) if arm.method in METHODS else self._foreign(arm)
-
-    def _own(self, arm: Arm) -> Prediction:
-        fit = METHODS[arm.method].fit(self.sample, Settings(**arm.settings, beta=arm.beta))
-        return Prediction(fit.model.predict(self.test_x), None, fit.seconds)
-
-    def _foreign(self, arm: Arm) -> Prediction:
-        sample = self.sample
         if arm.method in PEERS:
-            estimator = PEERS[arm.method](sample)
-        else:
-            estimator = imported(arm.method, arm.folder).build(random_state(sample))
+            return self.by_peer(PEERS[arm.method])
+        if arm.method not in METHODS:
+            return self.by_peer(Peer(lambda _, seed: imported(arm.method, arm.folder).build(seed)))
+        return self.by_classifier(
+            self.fit(METHODS[arm.method], Settings(**arm.settings, beta=arm.beta))
+        )
+
+    def fit(self, method: Method, settings: Settings) -> Classifier:
+        key = settings.estimator, settings.neighbours
+        if key not in self._groundworks:
+            if settings.estimator == "stack":
+                lightgbm()  # no more a part of the fit's time than a peer's import is
+            self._groundworks[key] = Groundwork.of(self.train, settings, self.seed)
+        groundwork, began = self._groundworks[key], perf_counter()
+        settings = method.settle(Task(groundwork.rows, self.costs, self.seed), settings)
+        groundwork = groundwork._replace(seconds=groundwork.seconds + perf_counter() - began)
+        return Classifier.fit(
+            self.train, settings, self.seed, costs=self.costs, groundwork=groundwork
+        )
+
+    def by_classifier(self, classifier: Classifier) -> Prediction:
+        probabilities = classifier.probabilities(self.test.features)
+        return Prediction(classifier.decide(probabilities), probabilities, classifier.seconds or 0)
+
+    def by_peer(self, peer: Peer) -> Prediction:
+        """Costs weigh a peer's probabilities, as they do ours; if it has none, its rows."""
+        rows, test_x = self._encoded
+        estimator, view = peer.build(rows, self.seed % 2**32), peer.view(rows)
+        has_costs, has_probabilities = np.ptp(self.costs) > 0, hasattr(estimator, "predict_proba")
+        weighs_rows = has_costs and not has_probabilities
+        weights = {"sample_weight": self.costs[rows.labels]} if weighs_rows else {}
         use_one_thread()  # building it may have loaded more libraries
         with warnings.catch_warnings(action="ignore"):  # or each split would repeat them
-            began = perf_counter()
-            # Copies, since an estimator may write into its input, which the next trial shares.
-            estimator.fit(sample.x.copy(), sample.y.copy())
+            # Each view is a copy, since an estimator may write into its input.
+            x, began = view(rows.x), perf_counter()
+            estimator.fit(x, rows.labels.copy(), **weights)
             seconds = perf_counter() - began
-            predicted = np.ravel(estimator.predict(self.test_x.copy()))
-        if predicted.shape != self.test_y.shape or not np.isin(predicted, sample.y).all():
+            predicted = np.ravel(estimator.predict(view(test_x)))
+            probabilities = (
+                self._all_classes(estimator, view(test_x)) if has_probabilities else None
+            )
+        if predicted.shape != self.test.labels.shape or not np.isin(predicted, rows.labels).all():
             raise MbbError(
                 "Its `predict` must give, for each row, one of the labels that `fit` got."
             )
-        return Prediction(predicted, None, seconds)
+        if has_costs and probabilities is not None:
+            predicted = (probabilities * self.costs).argmax(axis=1)
+        return Prediction(predicted.astype(np.intp), probabilities, seconds)
+
+    def _all_classes(self, estimator: Any, x: Any) -> Floats:
+        """Its probabilities, with zeros for any class that had no training rows."""
+        probabilities = np.zeros((len(x), len(self.costs)))
+        known = getattr(estimator, "classes_", np.unique(self.train.labels))
+        probabilities[:, np.asarray(known, np.intp)] = estimator.predict_proba(x)
+        return probabilities
+
+    @cached_property
+    def _encoded(self) -> tuple[Rows, Floats]:
+        encoder = Encoder.fit(self.train.features)
+        return encoder.rows(self.train, self.seed), encoder.transform(self.test.features)

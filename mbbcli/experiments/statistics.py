@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mbbcli.engine.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats
 
 LEVEL = 0.95
 DIGITS = 12  # means that agree this far are equal, whatever the order of their sums

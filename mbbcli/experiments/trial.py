@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from mbbcli.data.splits import twin_share
-from mbbcli.engine.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.errors import MbbError
 from mbbcli.experiments.metrics import Metric, class_errors, measured
 from mbbcli.experiments.problem import Problem
@@ -73,7 +73,7 @@ class Task:
                 "The split has no test rows, or one class alone in training. Try another "
                 "--train-share, or fewer --splits."
             )
-        return Split(train, test, seed)
+        return Split(train, test, seed, self.problem.data.costs.weights(train))
 
     @cached_property
     def _weights(self) -> Floats | None:

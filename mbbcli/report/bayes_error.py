@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mbbcli.engine.bayes_error import BayesError
+from mbbcli.engine.analysis.bayes_error import BayesError
 from mbbcli.report.tables import Grid
 
 LEAST_ROWS = 50

@@ -1,54 +1,16 @@
-"""What `train` and `evaluate` say about one classifier."""
+"""What `evaluate` says about one classifier."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.arrays import Ints
-from mbbcli.engine.intervals import wilson_interval
-from mbbcli.messages import counted
+from mbbcli.engine.numerics.arrays import Ints
+from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.report.tables import Grid
 
-SIZE_NOUNS = {"rows": "row", "features": "feature", "classes": "class"}
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix
-
-
-def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
-    curve = classifier.history.boundaryness if classifier.history else np.array([np.nan])
-    before, after = (None if np.isnan(h) else float(h) for h in curve[[0, -1]])
-    return {
-        "rows": len(rows),
-        "features": rows.features.shape[1],
-        "classes": len(rows.classes),
-        "labels": rows.classes,
-        "train_error": float(np.mean(classifier.predict(rows.features) != rows.labels)),
-        "boundaryness": {"before": before, "after": after},
-        "seconds": classifier.seconds,
-    }
-
-
-def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> Grid:
-    settings = classifier.settings
-    before, after = ("none" if h is None else f"{h:.3f}" for h in facts["boundaryness"].values())
-    beta = "" if settings.penalty is None else f", beta {settings.penalty:g}"
-    sizes = (counted(facts[key], noun) for key, noun in SIZE_NOUNS.items())
-    return Grid(
-        f"Trained on {name}: {', '.join(sizes)}",
-        ["model", "objective", "training error", "boundary-ness", "seconds"],
-        [
-            [
-                settings.model,
-                f"{settings.objective}{beta}",
-                f"{facts['train_error']:.3f}",
-                f"{before} to {after}",
-                f"{facts['seconds']:.2f}",
-            ]
-        ],
-        ["Boundary-ness, before and after training, is 1 on the Bayes boundary."],
-    )
 
 
 @dataclass(frozen=True)

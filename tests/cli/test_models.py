@@ -45,7 +45,20 @@ def model(mbb, tmp_path):
 
 def test_a_catalog_set_is_tested_on_the_other_half_of_its_split(mbb, tmp_path):
     out = tmp_path / "wine.npz"
-    trained = json_of(mbb("train", "WineRed3C", "--seed", 3, "--out", out, "--format", "json"))
+    trained = json_of(
+        mbb(
+            "train",
+            "WineRed3C",
+            "--model",
+            "prototypes",
+            "--seed",
+            3,
+            "--out",
+            out,
+            "--format",
+            "json",
+        )
+    )
     assert (trained["rows"], trained["features"], trained["classes"]) == (799, 11, 3)
     assert trained["boundaryness"]["before"] < trained["boundaryness"]["after"] <= 1
 
@@ -129,7 +142,8 @@ def test_train_replaces_a_model_but_no_other_file(mbb, model, tmp_path):
     ("words", "status", "cause"),
     [
         (["germna"], 1, "Did you mean 'german'?"),
-        (["german", "--model", "mlp", "--beta", "1e-5"], 2, "prototypes only"),
+        (["german", "--model", "mlp", "--beta", "1e-5"], 2, "concerns prototypes"),
+        (["german", "--beta", "0", "--beta", "1e-5"], 2, "--beta is given twice"),
         (["-", "--label", "knid"], 2, "Did you mean 'kind'?"),
         (["-", "--label", "size"], 1, "looks continuous"),
         (["-", "--label", "kind", "--drop", "kind"], 2, "--drop"),

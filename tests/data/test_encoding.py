@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
-from mbbcli.data.dataset import Dataset
+from mbbcli.data.dataset import Dataset, frame_of
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.splits import stratified_halves, twin_share, without_duplicates
+from mbbcli.engine.embedding import standard_embedding
 from mbbcli.errors import MbbError
 
 HALF_STEP = 0.501 / 1024  # scores are rounded
@@ -17,14 +18,21 @@ def normal(rows, columns=3):
     return np.random.default_rng(0).normal(size=(rows, columns))
 
 
+def embedded(train, x):
+    """As the paper's classifier sees x."""
+    encoder = Encoder.fit(train)
+    data = Dataset(frame_of(train), np.zeros(len(train), np.intp), ("a",))
+    return standard_embedding(encoder.rows(data, 0))(encoder.transform(x))
+
+
 def encoded(x):
-    return Encoder.fit(x).transform(x)
+    return embedded(x, x)
 
 
 @pytest.mark.parametrize("rows", [40, 500, 50_000])
 def test_ordinary_numbers_get_standard_scores(rows):
     x = normal(rows) * [1, 50, 0.01] + [0, -7, 3]
-    scores = encoded(x)
+    scores = Encoder.fit(x).transform(x)
     assert scores.dtype == np.float32
     assert scores.flags.c_contiguous
     np.testing.assert_allclose(scores, StandardScaler().fit_transform(x), atol=HALF_STEP)
@@ -47,7 +55,7 @@ def test_a_wild_cell_does_not_flatten_its_column(rows):
 
 def test_heavy_tails_are_left_nearly_alone():
     x = np.exp(normal(5000))
-    assert (x > Encoder.fit(x).scaling.high).mean() < 0.003
+    assert np.mean(encoded(x) == encoded(x).max(axis=0)) < 0.003
 
 
 @pytest.mark.parametrize("rows", [1000, 100_000])
@@ -65,21 +73,28 @@ def test_constant_columns_are_left_out():
     assert not encoded(np.full((5, 3), 7.0)).any()
 
 
-def test_gaps_are_filled_from_the_training_rows_alone():
-    encoder = Encoder.fit(np.array([[1.0], [2], [3], [4], [np.nan], [6]]))
-    scores = encoder.transform(np.array([[np.nan], [3], [100], [100], [100]]))
-    assert scores[0] == scores[1]
+def test_a_gap_stays_a_gap_until_it_gets_the_training_median_and_a_flag():
+    train, later = np.array([[1.0], [2], [3], [4], [np.nan], [6]]), np.array([[np.nan], [3], [100]])
+    assert np.isnan(Encoder.fit(train).transform(later)[:, 0]).tolist() == [True, False, False]
+    scores, flags = embedded(train, later).T
+    assert (scores[0], flags.tolist()) == (scores[1], [1, 0, 0])
 
 
-def test_text_is_one_hot_and_a_new_category_is_none_of_them():
-    table = pd.DataFrame({"colour": list("rrrrgb"), "size": [1, 2, 3, 4, 5, 6]})
+@pytest.mark.parametrize(
+    "bulk", [np.exp(3 * normal(500, 1)), np.r_[normal(200, 1), [[9999.0]] * 300]]
+)
+def test_a_long_tail_or_a_far_code_leaves_the_other_values_apart(bulk):
+    assert len(np.unique(Encoder.fit(bulk).transform(bulk))) > 0.9 * len(np.unique(bulk))
+
+
+def test_a_blank_is_a_category_and_a_new_category_is_none_of_them():
+    table = pd.DataFrame({"colour": [*"rrrgb", None], "size": [1, 2, 3, 4, 5, 6]})
     encoder = Encoder.fit(table)
-    expected = StandardScaler().fit_transform(pd.get_dummies(table))
-    np.testing.assert_allclose(encoder.transform(table), expected, atol=HALF_STEP)
-
-    later = encoder.transform(pd.DataFrame({"size": [1, 1], "colour": ["x", None]}))
-    assert (later[0, 1:] < 0).all()
-    np.testing.assert_allclose(later[1], expected[0], atol=HALF_STEP)
+    np.testing.assert_array_equal(
+        encoded(table)[:, 1:], pd.get_dummies(table["colour"], dummy_na=True)
+    )
+    later = embedded(table, pd.DataFrame({"size": [1, 1], "colour": ["x", None]}))
+    assert later[:, 1:].tolist() == [[0, 0, 0, 0], [0, 0, 0, 1]]
     with pytest.raises(MbbError, match="'colour'"):
         encoder.transform(table[["size"]])
 
@@ -88,8 +103,8 @@ def test_text_is_one_hot_and_a_new_category_is_none_of_them():
     st.lists(st.sampled_from([0, 1, -1e300, 1e300, 1e-300, 2.5, np.nan]), min_size=1, max_size=30)
 )
 def test_scores_are_always_finite(values):
-    encoder = Encoder.fit(np.array(values, float)[:, None])
-    assert np.isfinite(encoder.transform(np.array([[np.nan], [1e300], [-1e300], [0]]))).all()
+    later = np.array([[np.nan], [1e300], [-1e300], [0]])
+    assert np.isfinite(embedded(np.array(values, float)[:, None], later)).all()
 
 
 def test_a_plain_array_is_not_copied():

@@ -1,26 +1,42 @@
 import numpy as np
 import pytest
 
-from mbbcli.engine.sample import Sample
+from mbbcli.classifier import Classifier
+from mbbcli.data.dataset import Dataset, frame_of
+from mbbcli.data.encoding import Encoder
+from mbbcli.engine.settings import Settings
 
 
-@pytest.fixture
-def halves():
-    """A training sample and test rows from `draw(rows, rng)`, standardised by the former."""
-
-    def make(draw, rows, seed=0, test_rows=4000):
-        rng = np.random.default_rng(seed)
-        (x, y), (test_x, test_y) = draw(rows, rng), draw(test_rows, rng)
-        mean, deviation = x.mean(axis=0), x.std(axis=0)
-        sample = Sample((x - mean) / deviation, y, int(y.max()) + 1, seed)
-        return sample, ((test_x - mean) / deviation).astype(np.float32), test_y
+@pytest.fixture(scope="session")
+def dataset():
+    def make(x, y, classes=None):
+        y = np.asarray(y, np.intp)
+        return Dataset(frame_of(x), y, tuple(map(str, range(classes or y.max() + 1))))
 
     return make
 
 
-@pytest.fixture
-def blobs():
+@pytest.fixture(scope="session")
+def rows_of(dataset):
+    return lambda x, y, seed=0: Encoder.fit(x).rows(dataset(x, y), seed)
+
+
+@pytest.fixture(scope="session")
+def fitted(dataset):
+    def make(x, y, seed=0, costs=None, classes=None, **settings):
+        data = dataset(x, y, classes)
+        return Classifier.fit(data, Settings(**settings), seed, costs=costs, traced=True)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def blob_table():
     """Three overlapping classes in four dimensions."""
-    rng = np.random.default_rng(0)
     y = np.arange(150) % 3
-    return Sample(rng.normal(size=(150, 4)) + 1.5 * np.eye(3, 4)[y], y, 3, seed=0)
+    return np.random.default_rng(0).normal(size=(150, 4)) + 1.5 * np.eye(3, 4)[y], y
+
+
+@pytest.fixture
+def blobs(rows_of, blob_table):
+    return rows_of(*blob_table)

@@ -5,26 +5,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
+from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
 from mbbcli.data.mixtures import random_mixture
-from mbbcli.engine.calibration import probabilities, temperature
-from mbbcli.engine.cross_validation import cross_validated, stratified_folds
-from mbbcli.engine.diagnostics import history
-from mbbcli.engine.fitting import fit
-from mbbcli.engine.models import MODELS
-from mbbcli.engine.objectives import OBJECTIVES
-from mbbcli.engine.posteriors import ESTIMATORS
-from mbbcli.engine.sample import Sample
-from mbbcli.engine.settings import Settings, checked_settings
+from mbbcli.engine.settings import ESTIMATORS, OBJECTIVES, RECIPES, checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods import METHODS
+from mbbcli.experiments.split import Split
 
-each_model = pytest.mark.parametrize("model", MODELS)
+each_model = pytest.mark.parametrize("model", RECIPES)
+each_rule = pytest.mark.parametrize("model", [*RECIPES, "auto", "plug-in"])
 
 
 def error(predictor, x, y):
     return np.mean(predictor.predict(x) != y)
+
+
+def halves(draw, rows, test_rows=4000):
+    rng = np.random.default_rng(0)
+    return draw(rows, rng), *draw(test_rows, rng)
 
 
 def checkerboard(size):
@@ -43,23 +43,23 @@ def spirals(rows, rng):
 
 @each_model
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_every_pair_learns_xor(halves, model, objective):
+def test_every_pair_learns_xor(fitted, model, objective):
     def draw(rows, rng):
         corners = rng.integers(2, size=(rows, 2))
         return corners + rng.normal(0, 0.1, (rows, 2)), corners.sum(axis=1) % 2
 
     sample, x, y = halves(draw, 200)
-    assert error(fit(sample, Settings(model=model, objective=objective)).model, x, y) < 0.01
+    assert error(fitted(*sample, model=model, objective=objective), x, y) < 0.01
 
 
 @each_model
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_mbb_finds_the_boundary_of_two_unequal_gaussians(model, estimator):
+def test_mbb_finds_the_boundary_of_two_unequal_gaussians(fitted, model, estimator):
     rng = np.random.default_rng(0)
     y = (rng.random(6000) < 0.25).astype(int)
     x = np.where(y, rng.normal(1.5, 1.0, 6000), rng.normal(-0.5, 0.5, 6000))
     known = brentq(lambda t: 0.75 * norm.pdf(t, -0.5, 0.5) - 0.25 * norm.pdf(t, 1.5, 1), 0, 1.5)
-    trained = fit(Sample(x[:, None], y, 2, 0), Settings(model=model, estimator=estimator)).model
+    trained = fitted(x[:, None], y, model=model, estimator=estimator)
     axis = np.linspace(-1.5, 3, 4501, dtype=np.float32)
     crossings = axis[np.flatnonzero(np.diff(trained.predict(axis[:, None])))]
     assert len(crossings)
@@ -72,36 +72,35 @@ def test_mbb_finds_the_boundary_of_two_unequal_gaussians(model, estimator):
     [(spirals, 1000), (checkerboard(4), 1000), (checkerboard(8), 2000)],
     ids=["spirals", "4x4", "8x8"],
 )
-def test_models_grow_to_follow_intricate_boundaries(halves, model, draw, rows):
+def test_models_grow_to_follow_intricate_boundaries(fitted, model, draw, rows):
     sample, x, y = halves(draw, rows)
-    plug_in = error(sample.estimator("kernel"), x, y)
+    plug_in = error(fitted(*sample, model="plug-in"), x, y)
     assert plug_in < 0.1
-    assert error(fit(sample, Settings(model=model)).model, x, y) < plug_in + 0.02
+    assert error(fitted(*sample, model=model), x, y) < plug_in + 0.02
 
 
 @each_model
-def test_a_separable_minority_of_one_percent_is_kept(halves, model):
+def test_a_separable_minority_of_one_percent_is_kept(fitted, model):
     def draw(rows, rng):
         y = (np.arange(rows) % 100 == 0).astype(int)
         return rng.normal(size=(rows, 5)) + np.outer(y, [8, 0, 0, 0, 0]), y
 
     sample, x, y = halves(draw, 1000)
-    predicted = fit(sample, Settings(model=model)).model.predict(x)
+    predicted = fitted(*sample, model=model).predict(x)
     assert predicted[y == 1].mean() > 0.9
     assert predicted[y == 0].mean() < 0.002
 
 
 @each_model
-def test_clashing_labels_give_each_cells_majority(model):
+def test_clashing_labels_give_each_cells_majority(fitted, model):
     rng = np.random.default_rng(0)
     x = rng.integers(2, size=(800, 2))
     y = (x.sum(axis=1) + (rng.random(800) < 0.25)) % 2
-    sample = Sample(2 * x - 1, y, 2, seed=0)
-    assert error(fit(sample, Settings(model=model)).model, sample.x, x.sum(axis=1) % 2) == 0
+    assert error(fitted(x, y, model=model), x, x.sum(axis=1) % 2) == 0
 
 
 @each_model
-def test_sparse_features(halves, model):
+def test_sparse_features(fitted, model):
     """Noise on every zero would make points that are nothing like the rows."""
 
     def draw(rows, rng):
@@ -109,27 +108,27 @@ def test_sparse_features(halves, model):
         return x * 1.0, x[:, :20].any(axis=1).astype(int)
 
     sample, x, y = halves(draw, 1000)
-    assert error(fit(sample, Settings(model=model)).model, x, y) < 0.06
+    assert error(fitted(*sample, model=model), x, y) < 0.06
 
 
 @each_model
-def test_far_more_features_than_rows(halves, model):
+def test_far_more_features_than_rows(fitted, model):
     def draw(rows, rng):
         y = np.arange(rows) % 2
         return rng.normal(size=(rows, 2000)) + np.outer(y, np.arange(2000) < 50), y
 
     sample, x, y = halves(draw, 60, test_rows=1000)
-    assert error(fit(sample, Settings(model=model)).model, x, y) < 0.1
+    assert error(fitted(*sample, model=model), x, y) < 0.1
 
 
 @each_model
-def test_many_rows_and_many_features(halves, model):
+def test_many_rows_and_many_features(fitted, model):
     def draw(rows, rng):
         y = np.arange(rows) % 2
         return rng.normal(size=(rows, 700)) + np.outer(y, np.full(700, 0.2)), y
 
     sample, x, y = halves(draw, 800, test_rows=1000)
-    assert error(fit(sample, Settings(model=model)).model, x, y) < 0.04
+    assert error(fitted(*sample, model=model), x, y) < 0.04
 
 
 @settings(max_examples=40)
@@ -142,58 +141,112 @@ def test_many_rows_and_many_features(halves, model):
     beta=st.sampled_from([0, 1e-5, 1e-2, 1]),
 )
 def test_any_small_table_and_any_beta_give_a_finite_model(
-    seed, shape, levels, model, estimator, beta
+    fitted, seed, shape, levels, model, estimator, beta
 ):
     rng, (rows, features, classes) = np.random.default_rng(seed), shape
     x = rng.integers(levels, size=(rows, features)) * 3 / levels
-    sample = Sample(x - x.mean(axis=0), rng.integers(classes, size=rows), classes, seed)
-    chosen = Settings(model=model, estimator=estimator, beta=beta)
-    trained = fit(sample, chosen)
-    shares = probabilities(trained.model, sample.x, temperature(trained, sample, chosen))
-    assert np.isfinite(trained.model.parameters).all()
+    y = rng.integers(classes, size=rows)
+    trained = fitted(x, y, seed, classes=classes, model=model, estimator=estimator, beta=beta)
+    shares = trained.probabilities(x)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
-    np.testing.assert_array_equal(shares.argmax(axis=1), trained.model.predict(sample.x))
-    assert sample.counts[trained.model.predict(sample.x)].all()
+    np.testing.assert_array_equal(shares.argmax(axis=1), trained.predict(x))
+    assert set(trained.predict(x)) <= set(y)
 
 
-def test_a_harmful_run_gives_back_its_start(blobs):
-    trained = fit(blobs, Settings(rate=100, rounds=3, prototypes=1))
-    assert trained.model is trained.path[0]
-    assert len(trained.path) > 2
+@each_rule
+def test_the_four_rows_of_xor_are_learned(fitted, model):
+    x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+    for seed in range(3):
+        trained = fitted(x, y, seed, model=model)
+        assert trained.predict(x).tolist() == y
+        assert trained.outlook.expected_error is None
 
 
-def test_mbb_raises_boundaryness_on_fresh_anchors(halves):
+def test_a_harmful_run_leaves_the_model_as_it_began(fitted, blob_table):
+    x, y = blob_table
+    wild, start = (
+        fitted(x, y, prototypes=1, **each) for each in ({"rate": 100, "rounds": 3}, {"rounds": 0})
+    )
+    assert wild.history.error[1] > wild.history.error[0]
+    np.testing.assert_array_equal(wild.predict(x), start.predict(x))
+
+
+def test_no_model_is_worse_than_the_majority_rule(fitted):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(600, 5)), rng.random(600) < 0.1
+    trained = fitted(x, y, rounds=0)  # k-means alone would name the rare class for half the rows
+    assert (trained.kind, trained.predict(x).max()) == ("majority", 0)
+    assert trained.outlook.expected_error == pytest.approx(y.mean(), abs=0.01)
+
+
+def test_beta_pushes_the_prototypes_away_from_other_classes(fitted, blob_table):
+    x, y = blob_table
+
+    def distance_to_rivals(beta):
+        trained = fitted(x, y, beta=beta, prototypes=2, estimator="kernel")
+        centres, owners = trained.trained.prototypes()
+        distances = cdist(trained.encoder.transform(x), centres)
+        return np.where(owners != y[:, None], distances, np.inf).min(axis=1).mean()
+
+    assert distance_to_rivals(1e-4) > 1.05 * distance_to_rivals(0)
+
+
+def test_mbb_raises_boundaryness_on_fresh_anchors(fitted):
     sample, _, _ = halves(random_mixture(2, 2, 2, 1000, seed=0).draw, 1000)
-    curves = history(fit(sample, Settings()), sample, Settings())
+    curves = fitted(*sample, model="prototypes").history
     assert curves.boundaryness[0] < 0.9 < 0.97 < curves.boundaryness[-1]
     assert curves.loss[-1] < curves.loss[0] / 2
 
 
-def test_the_method_mlp_is_the_start_of_mlp_mbb(blobs):
-    alone = METHODS["mlp"].fit(blobs, METHODS["mlp"].settings({})).model
-    start = fit(blobs, METHODS["mlp-mbb"].settings({})).path[0]
-    np.testing.assert_array_equal(alone.parameters, start.parameters)
+@each_rule
+def test_costs_move_the_boundary_to_its_known_place(fitted, model):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=6000)
+    x = rng.normal(2.0 * y)[:, None]
+    trained = fitted(x, y, costs=np.array([1, 5]), model=model)
+    axis = np.linspace(-1.5, 3.5, 5001)[:, None]
+    crossings = axis[np.flatnonzero(np.diff(trained.predict(axis)))]
+    assert len(crossings)
+    np.testing.assert_allclose(crossings, 1 - np.log(5) / 2, atol=0.12)
+    true = 1 / (1 + np.exp(2 - 2 * x[:, 0]))  # costs leave the posteriors as they are
+    assert np.abs(trained.probabilities(x)[:, 1] - true).mean() < 0.03
 
 
-def test_divergence_is_an_error_with_its_remedy(blobs):
-    wild = Settings(model="mlp", objective="cross-entropy", optimizer="sgd", rate=100)
+def test_the_method_mlp_is_the_start_of_mlp_mbb(dataset, blob_table):
+    split = Split(dataset(*blob_table), dataset(*blob_table), seed=0)
+    alone = split.fit(METHODS["mlp"], METHODS["mlp"].settings({}))
+    unmoved = split.fit(METHODS["mlp-mbb"], METHODS["mlp-mbb"].settings({"rate": 1e-12}))
+    x, _ = blob_table
+    np.testing.assert_allclose(alone.probabilities(x), unmoved.probabilities(x), atol=1e-5)
+
+
+def test_divergence_is_an_error_with_its_remedy(fitted, blob_table):
     with pytest.raises(MbbError, match="lower --rate"):
-        fit(blobs, wild)
+        fitted(*blob_table, model="mlp", objective="cross-entropy", optimizer="sgd", rate=100)
 
 
-def test_cross_validation_finds_that_one_prototype_is_too_few(halves):
+def test_cross_validation_finds_that_one_prototype_is_too_few(dataset):
     sample, x, y = halves(checkerboard(3), 400)
-    model = cross_validated(sample, Settings(objective="mce"))
-    assert len(model.owners) >= 10
-    assert error(model, x, y) < 0.1
+    split = Split(dataset(*sample), dataset(x, y), seed=0)
+    classifier = split.fit(METHODS["cv"], METHODS["cv"].settings({}))
+    assert len(classifier.trained.model.owners) >= 10
+    assert error(classifier, x, y) < 0.1
 
 
-def test_folds_are_even_and_small_classes_always_train():
-    y = np.repeat([0, 1, 2], [50, 12, 4])
-    folds = stratified_folds(Sample(np.zeros((66, 1)), y, 3, 0), 5, 5, np.random.default_rng(0))
-    assert np.bincount(folds[y == 0]).tolist() == [10] * 5
-    assert set(np.bincount(folds[y == 1])) == {2, 3}
-    assert set(folds[y == 2]) == {-1}
+@pytest.mark.parametrize(
+    ("values", "model"),
+    [
+        ({}, "auto"),
+        ({"estimator": "kernel"}, "auto"),
+        ({"hidden": "8", "rounds": 3}, "mlp"),
+        ({"activation": "tanh"}, "mlp"),
+        ({"beta": 0}, "prototypes"),
+        ({"objective": "mce"}, "prototypes"),
+        ({"rate": 1}, "prototypes"),
+    ],
+)
+def test_a_setting_implies_its_model(values, model):
+    assert checked_settings(**values).model == model
 
 
 @pytest.mark.parametrize(
@@ -202,11 +255,15 @@ def test_folds_are_even_and_small_classes_always_train():
         ({"beta": "-1e-5"}, "greater than or equal to 0"),
         ({"beta": "nan"}, "finite"),
         ({"beta": "inf"}, "finite"),
-        ({"beta": 0, "model": "mlp"}, "beta concerns prototypes only"),
-        ({"beta": 0, "objective": "mce"}, "beta concerns the mbb objective only"),
-        ({"hidden": "8"}, "hidden concerns the mlp model only"),
+        ({"beta": 0, "model": "mlp"}, "beta concerns prototypes .* only"),
+        ({"beta": 0, "objective": "mce"}, "beta does not concern the mce objective"),
+        ({"hidden": "8", "model": "prototypes"}, "hidden concerns mlp only"),
+        ({"rounds": 3, "model": "auto"}, "a model that you name"),
+        ({"neighbours": 3, "estimator": "kernel"}, "the neighbours estimator only"),
+        ({"objective": "math:pi"}, "is no objective"),
+        ({"objective": "absent:Loss"}, "Cannot load"),
         ({"hidden": "8,0", "model": "mlp"}, "greater than or equal to 1"),
-        ({"model": "tree"}, "not one of prototypes"),
+        ({"model": "tree"}, "not one of auto, prototypes"),
     ],
 )
 def test_wrong_settings_are_refused_with_the_cause(values, cause):

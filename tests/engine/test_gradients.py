@@ -1,23 +1,21 @@
 """Every derivative in the engine, against finite differences or a scalar version."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from mbbcli.engine import metrics
-from mbbcli.engine.fitting import fit, sizes
-from mbbcli.engine.models import MODELS, Perceptron
-from mbbcli.engine.models.mlp import ACTIVATIONS
-from mbbcli.engine.objectives import OBJECTIVES
-from mbbcli.engine.objectives.imitation import Imitation
-from mbbcli.engine.objectives.mbb import rival_score
-from mbbcli.engine.optimizers import adam, sgd
-from mbbcli.engine.sample import Sample
-from mbbcli.engine.settings import Settings
-from mbbcli.engine.training import train
+from mbbcli.engine.models.perceptron import ACTIVATIONS, Perceptron
+from mbbcli.engine.numerics.arrays import softmax
+from mbbcli.engine.settings import OBJECTIVES, RECIPES
+from mbbcli.engine.training.loop import train
+from mbbcli.engine.training.mbb import Mbb
+from mbbcli.engine.training.objective import Examples, Schedule
+from mbbcli.engine.training.optimizers import adam, muon, sgd
+from mbbcli.engine.training.supervised import SquaredError
 
-VARIANTS = [{"model": name} for name in MODELS if name != "mlp"] + [
+VARIANTS = [{"model": name} for name in RECIPES] + [
     {"model": "mlp", "hidden": (6, 5, 4), "activation": name} for name in ACTIVATIONS
 ]
 each_model = pytest.mark.parametrize(
@@ -25,79 +23,74 @@ each_model = pytest.mark.parametrize(
 )
 
 
-def shaken_model(sample, settings):
-    """In float64, with a boundary among the rows, and away from any optimum."""
-    model = fit(sample, settings.model_copy(update={"objective": "mbb", "rounds": 0})).model
-    noise = np.random.default_rng(1).normal(size=len(model.parameters))
-    return model.with_parameters(model.parameters + 0.1 * noise)
+def flat(arrays):
+    return np.concatenate([array.ravel() for array in arrays])
+
+
+def moved(model, vector):
+    parts = np.split(vector, np.cumsum([array.size for array in model.parameters])[:-1])
+    pairs = zip(parts, model.parameters, strict=True)
+    return model.with_parameters([part.reshape(old.shape) for part, old in pairs])
+
+
+def shaken_model(rows, model, **shape):
+    """In float64, and away from any optimum."""
+    rng, recipe = np.random.default_rng(1), RECIPES[model]
+    start = recipe.start(rows.x, rows.labels, 3, rng, **recipe.shape(rows, 4, 0) | shape)
+    return moved(start, flat(start.parameters) + 0.1 * rng.normal(size=start.size))
+
+
+def objective_on(rows, kind, **schedule):
+    x = rows.x.astype(np.float64)
+    posteriors = softmax(x[:, :3]) if kind.follows_estimate else None
+    examples = Examples(x, rows.labels, np.ones(3), len(x), posteriors)
+    return kind(examples, Schedule(**schedule), np.random.default_rng(0))
 
 
 def assert_is_gradient(gradient, function, point):
     for direction in np.random.default_rng(2).normal(size=(5, *point.shape)):
-        step = 1e-6 * direction
-        slope = (function(point + step) - function(point - step)) / 2e-6
+        step = 1e-7 * direction
+        slope = (function(point + step) - function(point - step)) / 2e-7
         assert abs(slope) > 1e-7
         assert np.vdot(gradient, direction) == pytest.approx(slope, rel=1e-4)
-
-
-def assert_batch_gradient(model, batch):
-    x = batch.x.astype(np.float64)
-    forward = model.forward(x)
-
-    def loss(parameters):
-        # The pullbacks stay those of `forward`, since MCE holds ν fixed.
-        scores = model.with_parameters(parameters).forward(x).scores
-        return batch.loss(forward._replace(scores=scores))[0]
-
-    assert_is_gradient(forward.pullback(batch.loss(forward)[1]), loss, model.parameters)
 
 
 @each_model
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_every_model_with_every_objective(blobs, variant, objective):
-    batching = {} if objective == "mbb" else {"batch_size": 50}
-    settings = Settings(**variant, **batching, objective=objective)
-    model = shaken_model(blobs, settings)
-    batches = OBJECTIVES[objective](blobs, settings, model, blobs.rng("test")).round(model)
-    assert_batch_gradient(model, next(batches))
+    model = shaken_model(blobs, **variant)
+    batch = next(objective_on(blobs, OBJECTIVES[objective], batch_size=50).round(model))
+    forward = model.forward(batch.x)
 
+    def loss(vector):
+        # The pullbacks stay those of `forward`, since MCE holds ν fixed.
+        return batch.loss(forward._replace(scores=moved(model, vector).scores(batch.x)))[0]
 
-def test_imitation(blobs):
-    settings = Settings(model="mlp", hidden=5)
-    model = shaken_model(blobs, settings)
-    batches = Imitation(blobs, settings, model, blobs.rng("test")).round(model)
-    assert_batch_gradient(model, next(batches))
-
-
-def test_a_metric_of_one_factor_a_feature(blobs, monkeypatch):
-    monkeypatch.setattr(metrics, "MOST_MATRIX_FEATURES", 3)
-    settings = Settings(model="scaled-prototypes", objective="cross-entropy")
-    model = shaken_model(blobs, settings)
-    assert model.arrays()["metric"].ndim == 1
-    batches = OBJECTIVES["cross-entropy"](blobs, settings, model, blobs.rng("test")).round(model)
-    assert_batch_gradient(model, next(batches))
+    assert_is_gradient(flat(batch.gradient(model)), loss, flat(model.parameters))
 
 
 @each_model
 def test_gradient_in_x(blobs, variant):
-    model, x = shaken_model(blobs, Settings(**variant)), blobs.x.astype(np.float64)
+    model, x = shaken_model(blobs, **variant), blobs.x.astype(np.float64)
     weights = np.random.default_rng(3).normal(size=(len(x), 3))
     gradient = model.forward(x).input_pullback(weights)
     assert_is_gradient(gradient, lambda moved: np.vdot(model.forward(moved).scores, weights), x)
 
 
-def test_penalty_is_the_score_of_the_nearest_wrong_prototype(blobs):
-    model, x = shaken_model(blobs, Settings()), blobs.x.astype(np.float64)
+def test_beta_adds_the_score_of_the_nearest_wrong_prototype_summed_over_the_rows(blobs):
+    model = shaken_model(blobs, "prototypes")
 
-    def by_brute_force(parameters):
-        distances = ((x[:, None] - parameters.reshape(-1, 4)) ** 2).sum(axis=2)
-        wrong = model.owners != blobs.y[:, None]
-        return np.mean(-0.5 * np.where(wrong, distances, np.inf).min(axis=1))
+    def by_brute_force(vector):
+        distances = ((blobs.x[:, None] - vector.reshape(-1, 4)) ** 2).sum(axis=2)
+        wrong = model.owners != blobs.labels[:, None]
+        return 0.01 * np.sum(-0.5 * np.where(wrong, distances, np.inf).min(axis=1))
 
-    forward = model.forward(x)
-    value, d_scores = rival_score(forward.scores, blobs.y)
-    assert value == pytest.approx(by_brute_force(model.parameters))
-    assert_is_gradient(forward.pullback(d_scores), by_brute_force, model.parameters)
+    def gradient(beta):
+        objective = objective_on(blobs, Mbb, beta=beta)
+        objective.rng = SimpleNamespace(integers=lambda count, size: np.arange(count))
+        return flat(next(objective.round(model)).gradient(model))
+
+    assert_is_gradient(gradient(0.01) - gradient(0), by_brute_force, flat(model.parameters))
 
 
 def scalar_backpropagation(layers, x, targets, rate):
@@ -126,25 +119,30 @@ def scalar_backpropagation(layers, x, targets, rate):
 def test_squared_error_on_an_mlp_is_textbook_backpropagation():
     rng = np.random.default_rng(0)
     layers = [rng.normal(size=shape) for shape in [(4, 4), (3, 5), (2, 4)]]
-    sample = Sample(rng.normal(size=(1, 3)), [1], 2, seed=0)
-    settings = Settings(model="mlp", objective="squared-error", rate=0.7, epochs=3)
-    assert sizes(sample, settings)[0].activation == "sigmoid"
-
-    model = Perceptron(layers, "sigmoid")
-    path = train(model, OBJECTIVES["squared-error"](sample, settings, model, rng))
+    examples = Examples(rng.normal(size=(1, 3)), np.array([1]), np.ones(2), 1)
+    defaults = RECIPES["mlp"].defaults_for(SquaredError)
+    model = Perceptron(tuple(layers), defaults.shape["activation"])
+    objective = SquaredError(examples, Schedule(epochs=3), rng)
+    path = train(model, objective, defaults.descents[0]._replace(rate=0.7))
     for step in (1, 2, 3):
-        layers = scalar_backpropagation(layers, sample.x[0].tolist(), [0, 1], 0.7)
-        for ours, theirs in zip(path[step].parts(), layers, strict=True):
+        layers = scalar_backpropagation(layers, examples.x[0].tolist(), [0, 1], 0.7)
+        for ours, theirs in zip(path[step].parameters, layers, strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=1e-10)
 
 
 def test_backpropagation_takes_one_row_at_a_time(blobs):
-    settings = Settings(model="mlp", objective="squared-error")
-    model = shaken_model(blobs, settings)
-    batches = OBJECTIVES["squared-error"](blobs, settings, model, blobs.rng("test")).round(model)
+    batches = objective_on(blobs, SquaredError).round(shaken_model(blobs, "mlp"))
     seen = np.array([batch.x for batch in batches])
     assert seen.shape == (150, 1, 4)
     np.testing.assert_array_equal(np.sort(seen[:, 0, 0]), np.sort(blobs.x[:, 0]))
+
+
+@pytest.mark.parametrize("shape", [(4, 9), (9, 4)])
+def test_muon_keeps_the_gradients_axes_and_evens_out_their_lengths(shape):
+    left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), False)
+    lengths = left.T @ muon(0)(left * [30, 10, 3, 1] @ right) @ right.T
+    np.testing.assert_allclose(lengths, np.eye(4), atol=0.35)
+    np.testing.assert_allclose(lengths, np.diag(lengths.diagonal()), atol=1e-9)
 
 
 def test_optimizers_on_a_constant_gradient():

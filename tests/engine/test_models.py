@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import binomtest
 
-from mbbcli.engine.boundary import find_anchors
-from mbbcli.engine.fitting import fit
-from mbbcli.engine.intervals import wilson_interval
-from mbbcli.engine.kmeans import kmeans
-from mbbcli.engine.models import MODELS, Prototypes
-from mbbcli.engine.nearest import nearest_other
-from mbbcli.engine.settings import Settings
+from mbbcli.engine.models.prototypes import Prototypes
+from mbbcli.engine.numerics.arrays import softmax
+from mbbcli.engine.numerics.distances import nearest_other
+from mbbcli.engine.numerics.intervals import wilson_interval
+from mbbcli.engine.numerics.kmeans import kmeans
+from mbbcli.engine.training.boundary import find_anchors
+from mbbcli.engine.training.calibration import fitted_calibration
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -21,34 +21,38 @@ def test_prototypes_name_the_class_of_the_nearest(seed, count, features):
     rng = np.random.default_rng(seed)
     centres, x = rng.normal(size=(count, features)), rng.normal(size=(300, features))
     owners = np.sort(rng.integers(4, size=count))  # some classes have none
-    predicted = Prototypes(owners, 4, centres).predict(x)
+    predicted = Prototypes((centres,), np.bincount(owners, minlength=4)).scores(x).argmax(axis=1)
     np.testing.assert_array_equal(predicted, owners[cdist(x, centres).argmin(axis=1)])
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_lifting_and_saving_keep_the_predictions(blobs, name):
-    model = fit(blobs, Settings(model=name, objective="cross-entropy")).model
-    rng = np.random.default_rng(0)
-    directions, x = np.linalg.qr(rng.normal(size=(7, 4))).Q, rng.normal(size=(200, 7))
-    reopened = MODELS[name].from_arrays(model.lifted(directions).arrays())
-    np.testing.assert_array_equal(reopened.predict(x), model.predict(x @ directions))
-
-
-@given(seeds)
-def test_anchors_lie_on_a_flat_boundary(seed):
-    rng = np.random.default_rng(seed)
-    centres, x = rng.normal(size=(2, 3)), rng.normal(size=(200, 3))
-    anchors = find_anchors(x, Prototypes(np.arange(2), 2, centres).forward(x), most=50)
-    np.testing.assert_allclose(*cdist(anchors.points, centres).T)
-    normal = (centres[0] - centres[1]) / np.linalg.norm(centres[0] - centres[1])
-    distances = np.abs((x - centres.mean(axis=0)) @ normal)
-    assert anchors.band_width == pytest.approx(np.quantile(distances, 0.3, method="higher"))
+@pytest.mark.parametrize("shift", [0, 0.2, -0.3])
+def test_anchors_find_the_log_odds_on_a_shifted_boundary(shift):
+    x = np.linspace(-3, 3, 6000)
+    truth, scores = softmax(np.c_[0 * x, 2 * x + shift]), np.c_[0 * x, 7 * x]
+    anchors = find_anchors(scores, truth, most=6000)
+    assert anchors.slope == pytest.approx(2 / 7, rel=0.03)
+    of_second = anchors.log_odds * anchors.signs[:, 1]
+    np.testing.assert_allclose(of_second[anchors.gaps < 0.2], shift, atol=0.01)
     assert anchors.weights.sum() == pytest.approx(1)
 
 
 def test_a_model_without_a_boundary_has_no_anchors():
-    x = np.random.default_rng(0).normal(size=(50, 2))
-    assert find_anchors(x, Prototypes(np.arange(2), 2, np.ones((2, 2))).forward(x), 10) is None
+    assert find_anchors(np.ones((50, 2)), np.full((50, 2), 0.5), 10) is None
+
+
+@pytest.mark.parametrize("warp", [np.sinh, np.cbrt, lambda z: 100 * z])
+def test_calibration_recovers_the_posteriors_from_any_scale_of_scores(warp):
+    z = np.random.default_rng(0).normal(0, 2, 5000)
+    truth, scores = softmax(np.c_[0 * z, z]), np.c_[0 * z, warp(z)]
+    found = fitted_calibration(scores, truth, np.ones(5000))(scores)
+    assert np.abs(found - truth).mean() < 0.005
+
+
+@given(seeds, st.integers(2, 6), st.integers(1, 300))
+def test_calibration_keeps_the_order_of_the_classes(seed, classes, count):
+    scores, others, logits = np.random.default_rng(seed).normal(size=(3, count, classes))
+    found = fitted_calibration(scores, softmax(logits), np.ones(count))(others)
+    np.testing.assert_array_equal(found.argmax(axis=1), others.argmax(axis=1))
 
 
 def test_kmeans_finds_far_clumps_and_no_more_than_there_are():

@@ -1,26 +1,35 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
+from mbbcli.data.encoding import Encoder
 from mbbcli.data.mixtures import random_mixture
-from mbbcli.engine.arrays import one_hot
-from mbbcli.engine.cholesky import inverse_cholesky
-from mbbcli.engine.posteriors.densities import ClassDensities
-from mbbcli.engine.posteriors.kernel import blend_weights
-from mbbcli.engine.posteriors.local import ExactRidge, LocalRidge
-from mbbcli.engine.posteriors.smooth import SmoothRidge
-from mbbcli.engine.sample import Sample
+from mbbcli.engine.numerics.arrays import one_hot, softmax
+from mbbcli.engine.numerics.cholesky import inverse_cholesky
+from mbbcli.engine.posteriors import stacking
+from mbbcli.engine.posteriors.densities import class_densities
+from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.posteriors.local import exact_ridge, local_ridge
+from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.smooth import smooth_ridge
+from mbbcli.engine.posteriors.stacking import best_power, blend_weights, stack
+from mbbcli.engine.rows import each_fold, group_folds
+from mbbcli.engine.settings import ESTIMATORS
 
 
 @pytest.fixture
-def rows(blobs):
-    return blobs.x.astype(np.float64) / 2, one_hot(blobs.y, 3).astype(np.float64)
+def rng():
+    return np.random.default_rng(0)
 
 
 @given(st.integers(1, 220))
@@ -31,91 +40,144 @@ def test_inverse_cholesky(size):
     np.testing.assert_allclose(identity, np.eye(size), atol=1e-9)
 
 
-def test_smooth_leave_one_out_equals_refitting(rows):
-    z, targets = rows
-    ridge = SmoothRidge(z, targets, width=1.0)
-    whole = Ridge(ridge.ridge).fit(ridge.features, targets)
-    np.testing.assert_allclose(ridge(z), whole.predict(ridge.features), atol=1e-7)
-    for row in range(0, len(z), 15):
-        rest = np.arange(len(z)) != row
-        refit = Ridge(ridge.ridge).fit(ridge.features[rest], targets[rest])
-        residual = targets[row] - refit.predict(ridge.features[[row]])[0]
-        np.testing.assert_allclose(ridge.left_out_residuals[row], residual, atol=1e-7)
+def test_a_smooth_fold_equals_refitting(blobs, monkeypatch):
+    monkeypatch.setattr("mbbcli.engine.posteriors.smooth.RIDGES", np.array([0.3]))
+    z, targets = blobs.x.astype(np.float64) / 2, one_hot(blobs.labels, 3) - 1 / 3
+    folds = np.where(blobs.folds == 4, -1, blobs.folds)
+    ridge, held_out = smooth_ridge(z, blobs.labels, 3, 1.0, folds)
+    features = (
+        Nystroem(gamma=1, n_components=len(ridge.landmarks)).fit(ridge.landmarks).transform(z)
+    )
+    features -= features.mean(axis=0)
+    np.testing.assert_allclose(
+        ridge(z) - 1 / 3, Ridge(0.3).fit(features, targets).predict(features), atol=1e-3
+    )
+    for fold in each_fold(folds):
+        refit = Ridge(0.3, fit_intercept=False).fit(features[~fold], targets[~fold])
+        expected = refit.predict(features[fold]) + 1 / 3
+        np.testing.assert_allclose(held_out[fold[folds >= 0]], expected, atol=1e-3)
 
 
-def test_smooth_gradients_follow_finite_differences(rows):
-    z, targets = rows
-    ridge = SmoothRidge(z, targets[:, :1], width=2.0)  # at this width the factor is 1
-    slopes = np.hstack([(ridge(z + step) - ridge(z - step)) / 2e-5 for step in 1e-5 * np.eye(4)])
-    np.testing.assert_allclose(ridge.gradients(z), slopes, atol=1e-6)
+def test_smooth_gradients_follow_finite_differences(blobs):
+    z = blobs.x.astype(np.float64) / 2
+    ridge, _ = smooth_ridge(z, blobs.labels % 2, 2, 2.0)  # at this width the factor is 1
+    slopes = np.c_[*((ridge(z + step) - ridge(z - step))[:, 0] / 2e-5 for step in 1e-5 * np.eye(4))]
+    np.testing.assert_allclose(np.abs(ridge.gradients(z, 1)), np.abs(slopes), atol=1e-6)
 
 
-def test_exact_leave_one_out_equals_refitting(rows):
-    z, targets = rows
-    ridge = ExactRidge(z, targets, 0.05)
+def test_an_exact_fold_equals_refitting(blobs):
+    z, targets = blobs.x.astype(np.float64) / 2, one_hot(blobs.labels, 3).astype(np.float64)
+    _, held_out = exact_ridge(z, targets, np.zeros(3), 0.05, blobs.folds)
     kernel = 1 + np.exp(-np.sqrt((cdist(z, z, "sqeuclidean") + 1e-4) / 8))
-    for row in range(0, len(z), 15):
-        rest = np.arange(len(z)) != row
-        refit = KernelRidge(0.05, kernel="precomputed").fit(kernel[rest][:, rest], targets[rest])
-        residual = targets[row] - refit.predict(kernel[[row]][:, rest])[0]
-        np.testing.assert_allclose(ridge.left_out_residuals[row], residual, atol=1e-7)
+    for fold in each_fold(blobs.folds):
+        refit = KernelRidge(0.05, kernel="precomputed").fit(kernel[~fold][:, ~fold], targets[~fold])
+        np.testing.assert_allclose(held_out[fold], refit.predict(kernel[fold][:, ~fold]), atol=1e-7)
 
 
-def test_cells_leave_no_seams():
-    rng = np.random.default_rng(0)
-    z, probes = (rng.uniform(-1, 1, (n, 2)).astype(np.float32) for n in (3000, 2000))
-    ridge = LocalRidge(z, np.sin(4 * z), rng)
-    assert np.abs(ridge(probes) - np.sin(4 * probes)).max() < 0.15
-    assert np.abs(ridge.left_out_residuals).mean() < 0.01
+@pytest.mark.parametrize("most_cells", [200, 8], ids=["flat", "divided again"])
+def test_cells_leave_no_seams(rng, monkeypatch, most_cells):
+    monkeypatch.setattr("mbbcli.engine.posteriors.local.MOST_CELLS", most_cells)
+    z, probes = (rng.uniform(-1, 1, (n, 2)).astype(np.float32) for n in (4000, 2000))
+    labels = (np.sin(4 * z).prod(axis=1) > 0).astype(int)
+    ridge, held_out = local_ridge(z, labels, 2, np.arange(4000) % 5, rng)
+    truth = np.sin(4 * probes).prod(axis=1)
+    clear = np.abs(truth) > 0.2
+    assert np.abs(ridge(probes)[clear, 1] - (truth[clear] > 0)).max() < 0.15
+    assert np.mean(held_out.argmax(axis=1) != labels) < 0.04
 
 
-def test_a_cell_of_thousands_of_equal_rows_gives_their_mean():
-    rng = np.random.default_rng(0)
+def test_a_cell_of_thousands_of_equal_rows_gives_their_mean(rng):
     z = rng.integers(2, size=(6000, 1)).astype(np.float32)
-    targets = (rng.random((6000, 1)) < 0.2 + 0.5 * z).astype(np.float32)
-    estimates = LocalRidge(z, targets, rng)(np.array([[0], [1]], np.float32))
-    np.testing.assert_allclose(estimates, [[0.2], [0.7]], atol=0.05)
+    labels = (rng.random(6000) < 0.2 + 0.5 * z[:, 0]).astype(int)
+    ridge, _ = local_ridge(z, labels, 2, np.arange(6000) % 5, rng)
+    np.testing.assert_allclose(ridge(np.array([[0], [1]], np.float32))[:, 1], [0.2, 0.7], atol=0.05)
 
 
-def test_neighbours_are_scikit_learns(blobs):
-    probes = np.random.default_rng(1).normal(size=(100, 4)).astype(np.float32)
-    estimator = blobs.estimator("neighbours")
-    expected = KNeighborsClassifier(12).fit(blobs.x, blobs.y)
-    np.testing.assert_allclose(estimator.posteriors(probes), expected.predict_proba(probes), 1e-6)
-    rows, left_out = estimator.left_out
-    np.testing.assert_allclose(left_out, expected.predict_proba(None)[rows], 1e-6)
+@pytest.mark.parametrize(("count", "voters"), [(None, 12), (3, 3)])
+def test_neighbours_are_scikit_learns(blobs, rng, count, voters):
+    probes = (rng.integers(-2000, 2000, size=(100, 4)) / 1024).astype(np.float32)
+    estimate, peer = neighbours(blobs, rng, count), KNeighborsClassifier(voters)
+    x = np.rint(blobs.x * 1024) / 1024
+    expected = cross_val_predict(
+        peer, x, blobs.labels, cv=PredefinedSplit(blobs.folds), method="predict_proba"
+    )
+    np.testing.assert_allclose(estimate.held_out, expected, 1e-6)
+    np.testing.assert_allclose(
+        estimate.posteriors(probes), peer.fit(x, blobs.labels).predict_proba(probes), 1e-6
+    )
 
 
-def test_blend_weights_are_constrained_least_squares():
-    rng = np.random.default_rng(0)
-    shared = rng.normal(size=(5000, 2))
+def test_blend_weights_are_constrained_least_squares(rng):
+    labels, shared = rng.integers(2, size=5000), rng.normal(size=(5000, 2))
     residuals = np.array([shared + size * rng.normal(size=shared.shape) for size in (1, 1.5, 30)])
     rows = np.vstack([residuals.reshape(3, -1).T, np.full(3, 1e5)])
     expected, _ = nnls(rows, np.r_[np.zeros(10_000), 1e5])
-    np.testing.assert_allclose(blend_weights(residuals), expected, atol=0.01)
+    found = blend_weights(list(residuals + one_hot(labels, 2)), labels)
+    np.testing.assert_allclose(found, expected, atol=0.01)
 
 
-def test_class_densities_recover_a_mixtures_posteriors():
-    mixture, rng = random_mixture(3, 3, 3, 30_000, seed=1), np.random.default_rng(0)
+@pytest.mark.parametrize("power", [0.5, 1, 2.5])
+def test_calibration_undoes_a_power(rng, power):
+    logits = rng.normal(0, 1.5, (20_000, 3))
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert best_power(softmax(logits / power), labels, 1e-9).power == pytest.approx(power, rel=0.1)
+
+
+def test_class_densities_recover_a_mixtures_posteriors(dataset, rng):
+    mixture = random_mixture(3, 3, 3, 30_000, seed=1)
     x, y = mixture.draw(30_000, rng)
-    densities = ClassDensities(x, y, 3, np.ones(3), rng)
-    assert np.abs(densities(x[:2000]) - mixture.posteriors(x[:2000])).mean() < 0.01
+    rows = Encoder.fit(x).rows(dataset(x, y), 0)
+    estimate = class_densities(rows, rng)
+    assert np.abs(estimate.posteriors(rows.x[:2000]) - mixture.posteriors(x[:2000])).mean() < 0.01
+    assert np.abs(estimate.held_out - mixture.posteriors(x[rows.held])).mean() < 0.01
 
 
 @pytest.mark.parametrize("rotate", [False, True])
-def test_the_kernel_finds_the_few_directions_that_matter(halves, rotate):
+def test_the_kernel_finds_the_few_directions_that_matter(dataset, rng, rotate):
     mixture = random_mixture(20, 2, 2, 2000, seed=3, rotate=rotate)
-    sample, x, y = halves(mixture.draw, 2000)
-    estimator = sample.estimator("kernel")
-    assert estimator.directions.shape[1] <= 4
-    assert np.mean(estimator.predict(x) != y) < mixture.bayes_error() + 0.025
+    (x, y), (test_x, test_y) = mixture.draw(2000, rng), mixture.draw(4000, rng)
+    encoder = Encoder.fit(x)
+    estimate = ESTIMATORS["kernel"](encoder.rows(dataset(x, y), 0), rng)
+    assert estimate.directions.shape[1] <= 4
+    predicted = estimate.posteriors(encoder.transform(test_x)).argmax(axis=1)
+    assert np.mean(predicted != test_y) < mixture.bayes_error() + 0.025
 
 
-def test_left_out_rows_are_not_flattered_by_pure_noise():
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_held_out_rows_are_not_flattered_by_pure_noise(rows_of, estimator):
     def error(seed):
         rng = np.random.default_rng(seed)
-        sample = Sample(rng.normal(size=(500, 30)), rng.integers(2, size=500), 2, seed)
-        rows, posteriors = sample.estimator("kernel").left_out
-        return np.mean(posteriors.argmax(axis=1) != sample.y[rows])
+        rows = rows_of(rng.normal(size=(500, 30)), rng.integers(2, size=500), seed)
+        return np.mean(ESTIMATORS[estimator](rows, rng).held_out.argmax(axis=1) != rows.labels)
 
     assert np.mean([error(seed) for seed in range(20)]) > 0.47
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_row_learns_nothing_from_its_own_fold(rows_of, rng, estimator):
+    groups = np.repeat(np.arange(300), 4)
+    x, labels = rng.normal(size=(300, 4))[groups], rng.integers(2, size=300)[groups]
+    loose = rows_of(x + 0.01 * rng.normal(size=x.shape), labels)
+    grouped = replace(loose, folds=group_folds(groups, labels, rng))
+    options = {"count": 3} if estimator == "neighbours" else {}
+    errors = [
+        np.mean(ESTIMATORS[estimator](rows, rng, **options).held_out.argmax(axis=1) != labels)
+        for rows in (loose, grouped)
+    ]
+    assert errors[0] < 0.42 < errors[1]
+
+
+def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng, monkeypatch):
+    monkeypatch.setattr(stacking, "RACE_ROWS", 1000)
+    x = rng.normal(size=(40_000, 2))
+    rows, seen = rows_of(x, x[:, 0] > 0), {0: [], 1: []}
+
+    def by_column(column):
+        def member(rows, rng):
+            seen[column].append(len(rows))
+            return Estimate(None, softmax(np.outer(rows.x[rows.held, column], [-9, 9])))
+
+        return member
+
+    stack([by_column(0), by_column(1)], rows, rng)
+    assert seen[0][-1] == len(rows) > 5 * seen[1][-1]

@@ -9,7 +9,7 @@ from mbbcli.experiments.methods import METHODS
 from mbbcli.experiments.split import Split
 
 
-@pytest.mark.parametrize("name", ["mbb", "scaled-mbb", "mlp-mbb", "cv"])
+@pytest.mark.parametrize("name", ["auto", "plug-in", "mbb", "scaled-mbb", "mlp-mbb", "cv"])
 def test_changing_the_test_rows_changes_no_model(name):
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=240)
@@ -26,7 +26,7 @@ def test_changing_the_test_rows_changes_no_model(name):
     spoiled.loc[tested, "size"], spoiled.loc[tested, "coat"] = 1e6 * rng.random(len(tested)), "new"
 
     first, second = (Split(*source(features).split(0), seed=0) for features in (table, spoiled))
-    assert not np.array_equal(first.test_x, second.test_x)
+    assert not first.test.features.equals(second.test.features)
     method = METHODS[name]
-    models = [method.fit(split.sample, method.settings({})).model for split in (first, second)]
-    np.testing.assert_array_equal(models[0].parameters, models[1].parameters)
+    models = [split.fit(method, method.settings({})) for split in (first, second)]
+    np.testing.assert_array_equal(*(model.probabilities(table) for model in models))

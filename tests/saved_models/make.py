@@ -5,15 +5,29 @@ Run it once when the format version rises, and keep the folders of the earlier v
     uv run python tests/saved_models/make.py
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
+from mbbcli.classifier import Classifier
 from mbbcli.cli import main
 from mbbcli.data.model_file import FORMAT_VERSION
-from mbbcli.engine.models import MODELS
+from mbbcli.data.sources import open_source
+from mbbcli.engine.posteriors.densities import class_densities
+from mbbcli.engine.posteriors.estimate import Blend, Priors
+from mbbcli.engine.posteriors.kernel import kernel_ridges
+from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.trees import boosted_trees
+
+SIZES = {
+    "prototypes": ["--prototypes", "2"],
+    "scaled-prototypes": ["--prototypes", "2"],
+    "mlp": ["--hidden", "6,4"],
+    "plug-in": [],
+}
 
 
 def mbb(*args):
@@ -35,13 +49,22 @@ def table():
     )
 
 
+def with_every_member(classifier, data):
+    """A small table would not give every member a weight, so they are blended by hand."""
+    rows, rng = classifier.encoder.rows(open_source(str(data)).content, 0), np.random.default_rng(0)
+    members = [each(rows, rng).posteriors for each in (kernel_ridges, boosted_trees, neighbours)]
+    sizes = replace(rows, x=rows.x[:, :1], levels=rows.levels[:1])
+    members += [class_densities(sizes, rng).posteriors, Priors(rows.counts / len(rows))]
+    return replace(classifier, rule=Blend(np.full(5, 0.2), tuple(members)))
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"format-{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
     data = folder / "table.csv"
     table().to_csv(data, index=False)
-    for name in MODELS:
-        model = folder / f"{name}.npz"
-        size = ["--hidden", "6,4"] if name == "mlp" else ["--prototypes", "2"]
-        mbb("train", data, "--model", name, *size, "--out", model)
+    for name, size in SIZES.items():
+        mbb("train", data, "--model", name, *size, "--out", folder / f"{name}.npz")
+    with_every_member(Classifier.load(folder / "plug-in.npz"), data).save(folder / "every-part.npz")
+    for model in folder.glob("*.npz"):
         model.with_suffix(".csv").write_text(mbb("predict", model, data, "--proba"), "utf-8")

@@ -8,7 +8,7 @@ import pandas as pd
 from mbbcli.data.tables.columns import Column, as_numbers, cell_error
 from mbbcli.data.tables.reading import Reading
 from mbbcli.data.tables.spellings import DATE, MISSING, is_number
-from mbbcli.engine.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.errors import MbbError
 from mbbcli.messages import quoted
 

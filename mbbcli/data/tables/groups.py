@@ -10,7 +10,7 @@ import pandas as pd
 from mbbcli.data.tables.columns import Column, as_categories, is_text
 from mbbcli.data.tables.spellings import identity
 from mbbcli.data.tables.typed import as_typed
-from mbbcli.engine.arrays import Ints
+from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.messages import counted, quoted
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from mbbcli.data.tables.spellings import (
     identity,
     number,
 )
-from mbbcli.engine.arrays import Ints
+from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted, shortened
 

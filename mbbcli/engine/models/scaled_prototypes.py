@@ -1,85 +1,55 @@
-"""Prototypes that each have a width and an offset, under one learned metric."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Self
+"""Prototypes that each have a width and an offset, among features that each have a weight."""
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, row_dots, some, sums_by
-from mbbcli.engine.metrics import mapped, whitening
-from mbbcli.engine.models.base import Arrays, Pass, Tolerance, flattened
-from mbbcli.engine.models.prototypes import Prototypes, checked_teams, kmeans_by_class
-from mbbcli.engine.sample import Sample
-
-if TYPE_CHECKING:
-    from mbbcli.engine.settings import Settings
-
-WIDTH_PACE = 0.3
-METRIC_PACE = 0.2
+from mbbcli.engine.models.base import Gradient, Pass
+from mbbcli.engine.models.prototypes import Prototypes, contest, first_prototypes
+from mbbcli.engine.numerics.arrays import Floats, Ints, row_dots
 
 
 class ScaledPrototypes(Prototypes):
-    """g_j(x) = max over class j's prototypes of b − ½ eˢ ‖(x − λ) A‖².
+    """g_j(x) = max over class j's prototypes of b − ½ w ‖a ⊙ (x − λ)‖², with w = eˢ.
 
-    The parameters are λ, s, b and A, with s and A stored in units in which one step of the
-    optimizer moves the boundary about as far as a step in λ does.
+    The parameters are λ (K, d), s (K,), b (K,) and a (d,).
     """
 
-    name = "scaled-prototypes"
-    tolerance = Tolerance(standard_errors=0.6, least=0.003)
-    least_rounds = 60
-
-    @classmethod
-    def start(cls, sample: Sample, settings: Settings, rng: np.random.Generator) -> Self:
-        centres, owners = kmeans_by_class(sample, settings.prototypes or 1, rng)
-        rows = some(len(sample.x), 5000, rng)
-        metric = whitening(sample.x[rows], sample.y[rows], power=0.35)
-        zeros = np.zeros(len(centres), np.float32)
-        stored = metric * len(metric) / METRIC_PACE
-        return cls(owners, sample.classes, centres, zeros, zeros, stored)
+    def paces(self) -> list[float]:
+        (spacing,) = super().paces()
+        squared_distance = spacing**2 * self.centres.shape[1]
+        # A width acts on a whole distance, so it moves far more slowly than a centre.
+        return [spacing, 0.05, 0.2 * squared_distance, 0.5]
 
     def forward(self, x: Floats) -> Pass:
-        centres, log_widths, offsets, metric = self.parts()
-        metric_unit = METRIC_PACE / metric.shape[-1] ** 0.5
-        metric = metric_unit * metric
-        widths = np.exp((WIDTH_PACE * log_widths).clip(-10, 10))
-        z, mapped_centres = mapped(x, metric), mapped(centres, metric)
-        contest = self.contest(z, mapped_centres, widths, offsets)
+        centres, log_widths, offsets, weights = self.parameters
+        widths = np.exp(log_widths.clip(-10, 10))
+        best = contest(x * weights, centres * weights, self.teams, widths, offsets)
 
-        def pullback(d_scores: Floats) -> Floats:
-            rows, prototypes, strengths = contest.pulls(d_scores)
-            gaps = z[rows] - mapped_centres[prototypes]
-            tugs = strengths * widths[prototypes, None] * gaps
-            d_centres = mapped(sums_by(prototypes, tugs, len(centres)), metric.T)
-            d_log_widths = np.bincount(prototypes, -0.5 * row_dots(tugs, gaps), len(centres))
-            d_offsets = np.bincount(prototypes, strengths[:, 0], len(centres))
-            raw_gaps = (centres[prototypes] - x[rows]).T
-            d_metric = row_dots(raw_gaps, tugs.T) if metric.ndim == 1 else raw_gaps @ tugs
-            parts = d_centres, WIDTH_PACE * d_log_widths, d_offsets, metric_unit * d_metric
-            return flattened(*parts).astype(x.dtype)
+        def pullback(d_scores: Floats) -> Gradient:
+            pulls = best.pulls(d_scores)
+            d_offsets = np.einsum("nk->k", pulls)
+            tugs = widths[:, None] * (pulls.T @ x - d_offsets[:, None] * centres)  # Σ w (x − λ)
+            # ∂g/∂ ln w = g − b
+            scored = np.bincount(
+                best.winners.ravel(), (d_scores.T * best.scores).ravel(), len(widths) + 1
+            )
+            d_log_widths = scored[:-1].astype(x.dtype) - d_offsets * offsets
+            # ∂g/∂a = −w a (x − λ)², and (x − λ)² = x² − λ² − 2 λ (x − λ)
+            squares = (pulls @ widths) @ (x * x) - (d_offsets * widths) @ (centres * centres)
+            d_weights = weights * (2 * row_dots(centres.T, tugs.T) - squares)
+            return [tugs * weights**2, d_log_widths, d_offsets, d_weights]
 
         def input_pullback(d_scores: Floats) -> Floats:
-            rows, prototypes, strengths = contest.pulls(d_scores)
-            tugs = strengths * widths[prototypes, None] * (z[rows] - mapped_centres[prototypes])
-            return -mapped(sums_by(rows, tugs, len(x)), metric.T)
+            pulls = best.pulls(d_scores) * widths
+            d_x: Floats = (pulls @ centres - np.einsum("nk->n", pulls)[:, None] * x) * weights**2
+            return d_x
 
-        return Pass(contest.scores, pullback, input_pullback)
+        return Pass(best.scores.T, pullback, input_pullback)
 
-    def lifted(self, directions: Floats) -> Self:
-        centres, log_widths, offsets, metric = self.parts()
-        parts = centres @ directions.T, log_widths, offsets, directions @ metric
-        return type(self)(self.owners, self.classes, *parts)
 
-    def arrays(self) -> Arrays:
-        _, log_widths, offsets, metric = self.parts()
-        return {**super().arrays(), "log_widths": log_widths, "offsets": offsets, "metric": metric}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        parts = [arrays[name] for name in ("centres", "log_widths", "offsets", "metric")]
-        centres, log_widths, offsets, metric = parts
-        count, features = centres.shape
-        if not (log_widths.shape == offsets.shape == (count,) and len(metric) == features):
-            raise ValueError("the widths, offsets and metric do not match the prototypes")
-        return cls(*checked_teams(arrays), *parts)
+def first_scaled_prototypes(
+    x: Floats, labels: Ints, classes: int, rng: np.random.Generator, prototypes: int
+) -> ScaledPrototypes:
+    plain = first_prototypes(x, labels, classes, rng, prototypes)
+    zeros = np.zeros(len(plain.centres), np.float32)
+    weights = np.ones(x.shape[1], np.float32)
+    return ScaledPrototypes((plain.centres, zeros, zeros, weights), plain.teams)

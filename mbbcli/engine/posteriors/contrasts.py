@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats
-from mbbcli.engine.metrics import can_learn_matrix, scatter_power
+from mbbcli.engine.numerics.arrays import Floats
+from mbbcli.engine.posteriors.metrics import can_learn_matrix, scatter_power
 
 BIN_EDGES = (-1.1, -0.5, 0.0, 0.5, 1.1)  # in deviations
 MOST_CLASSES = 8

@@ -1,18 +1,37 @@
 """Posteriors by Bayes' rule, from a mixture of Gaussians fitted to each class."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot, side_by_side, softmax
-from mbbcli.engine.kmeans import kmeans
-from mbbcli.engine.metrics import mapped
-from mbbcli.engine.nearest import nearest
+from mbbcli.engine.embedding import standard_embedding
+from mbbcli.engine.numerics.arrays import (
+    Floats,
+    in_blocks,
+    one_hot,
+    side_by_side,
+    softmax,
+    some,
+    sum_of_blocks,
+)
+from mbbcli.engine.numerics.columns import distinct_counts, some_rows
+from mbbcli.engine.numerics.distances import nearest
+from mbbcli.engine.numerics.kmeans import kmeans
+from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
+from mbbcli.engine.posteriors.metric_learning import MOST_ROWS as METRIC_ROWS
+from mbbcli.engine.posteriors.metric_learning import learned_metric
+from mbbcli.engine.posteriors.metrics import mapped, whitening
+from mbbcli.engine.rows import Rows, each_fold
 
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 SEARCH_ROWS = 8000
 LEAST_VARIANCE = 1e-3
+LEAST_VALUES = 20  # of a column that counts as measured
+MOST_CELLS = 10_000_000  # further rows no longer move the Gaussians
 
 
 class Gaussians(NamedTuple):
@@ -32,27 +51,63 @@ class Gaussians(NamedTuple):
         return self.maps[:, 0].size
 
 
-class ClassDensities:
-    """Sharp where classes are made of clumps, and only there."""
+class ClassDensities(Part):
+    """Bayes' rule over all classes' Gaussians. Sharp where classes are clumps, and only there."""
 
-    def __init__(
-        self, x: Floats, y: Ints, classes: int, metric: Floats, rng: np.random.Generator
-    ) -> None:
-        """The rows are shuffled. The search for clumps starts from k-means under the metric."""
-        labels = np.flatnonzero(np.bincount(y))
-        mixtures = [best_mixture(x[y == label], metric, rng) for label in labels]
-        self._gaussians = Gaussians(*(np.concatenate(part) for part in zip(*mixtures, strict=True)))
-        self._owners = one_hot(np.repeat(labels, [len(each.maps) for each in mixtures]), classes)
+    maps: Floats
+    constants: Floats
+    owners: Floats  # (k, C) one-hot
 
     def __call__(self, x: Floats) -> Floats:
+        gaussians = Gaussians(self.maps, self.constants)
+
         def posteriors(block: Floats) -> Floats:
-            return softmax(self._gaussians.log_terms(side_by_side(block, 1))) @ self._owners
+            return softmax(gaussians.log_terms(side_by_side(block, 1))) @ self.owners
 
-        return in_blocks(posteriors, x, self._gaussians.width)
+        return in_blocks(posteriors, x, gaussians.width)
 
 
-def best_mixture(x: Floats, metric: Floats, rng: np.random.Generator) -> Gaussians:
-    """More Gaussians for as long as they pay for their parameters. Weights count rows."""
+def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
+    """The member for tables of measurements: categories, gaps and counts have no density."""
+    sample = some_rows(rows.x, 2000)
+    measured = not (rows.levels.any() or np.isnan(sample).any())
+    if (
+        not measured
+        or rows.x.shape[1] > MOST_FEATURES
+        or distinct_counts(sample).min() < LEAST_VALUES
+    ):
+        return None
+    embedding = standard_embedding(rows)
+    few = rows.take(some(len(rows), METRIC_ROWS, rng))
+    x = embedding(few.x)
+    whitened = whitening(x, few.labels)
+    learned = learned_metric(x, few.labels, rows.classes, whitened)
+    metric = whitened if learned is None else learned
+
+    counts: dict[int, Sequence[int]] = dict.fromkeys(range(rows.classes), COUNTS)
+
+    def densities(learns: NDArray[np.bool_]) -> Chain:
+        """Only the first fold searches for each class's count of Gaussians."""
+        present, mixtures = np.unique(rows.labels[learns]), []
+        for label in present.tolist():
+            own = rng.permutation(rows.of_class(label))
+            own = own[learns[own]][: MOST_CELLS // (rows.x.shape[1] * len(present))]
+            mixtures.append(best_mixture(embedding(rows.x[own]), counts[label], metric, rng))
+            counts[label] = [len(mixtures[-1].maps)]
+        maps, constants = (np.concatenate(part) for part in zip(*mixtures, strict=True))
+        owners = one_hot(np.repeat(present, [len(each.maps) for each in mixtures]), rows.classes)
+        return Chain((embedding, ClassDensities(maps, constants, owners)))
+
+    return bagged([densities(~fold) for fold in each_fold(rows.folds)], rows)
+
+
+def best_mixture(
+    x: Floats, counts: Sequence[int], metric: Floats, rng: np.random.Generator
+) -> Gaussians:
+    """More Gaussians for as long as they pay for their parameters. Weights count rows.
+
+    The rows are shuffled. The search for clumps starts from k-means under the metric.
+    """
     points = side_by_side(x, 1)
     searched, z = points[:SEARCH_ROWS], mapped(x[:SEARCH_ROWS], metric)
     # Akaike's price, lowered where further rows will pay for the parameters.
@@ -61,7 +116,7 @@ def best_mixture(x: Floats, metric: Floats, rng: np.random.Generator) -> Gaussia
     # Overlapping clumps part slowly, and only many rows repay the wait.
     search_steps, last_steps = (60, 10) if len(x) > SEARCH_ROWS else (35, 0)
     mixtures, merits = [], []
-    for count in COUNTS:
+    for count in counts:
         mixture = fitted(moments(searched, one_hot(nearest(z, kmeans(z, count, rng)), count)))
         mixtures.append(refined(mixture, searched, search_steps if count > 1 else 0))
         merits.append(log_likelihood(mixtures[-1], searched) - price * count)
@@ -74,10 +129,10 @@ def refined(mixture: Gaussians, points: Floats, steps: int) -> Gaussians:
     """Steps of expectation–maximisation."""
 
     def block_moments(block: Floats) -> Floats:
-        return moments(block, softmax(mixture.log_terms(block)))[None]
+        return moments(block, softmax(mixture.log_terms(block)))
 
     for _ in range(steps):
-        mixture = fitted(in_blocks(block_moments, points, mixture.width).sum(axis=0))
+        mixture = fitted(sum_of_blocks(block_moments, points, mixture.width))
     return mixture
 
 

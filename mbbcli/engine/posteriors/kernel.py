@@ -1,108 +1,65 @@
-"""The default estimator: a blend of kernel ridge regressions of the one-hot labels."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""The kernel member: a blend of ridge regressions of the one-hot labels."""
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot
-from mbbcli.engine.metrics import mapped, whitening
-from mbbcli.engine.posteriors.base import Estimator, LeftOut, regret
-from mbbcli.engine.posteriors.densities import MOST_FEATURES, ClassDensities
-from mbbcli.engine.posteriors.local import LocalRidge, has_detail
-from mbbcli.engine.posteriors.relevance import learned_metric
-from mbbcli.engine.posteriors.smooth import SmoothRidge
-from mbbcli.engine.posteriors.warp import TailWarp
+from mbbcli.engine.embedding import short_tailed_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, some
+from mbbcli.engine.posteriors.estimate import Chain, Estimate, Posteriors
+from mbbcli.engine.posteriors.local import has_detail, local_ridge
+from mbbcli.engine.posteriors.metric_learning import learned_metric
+from mbbcli.engine.posteriors.metrics import Metric, mapped, whitening
+from mbbcli.engine.posteriors.smooth import smooth_ridge
+from mbbcli.engine.posteriors.stacking import blend_weights, blended
+from mbbcli.engine.rows import Rows
 
-KERNEL_ROWS = 20_000  # further rows are spare, and go to the class densities
-LEAST_SPARE_ROWS = 5_000
-MOST_SPARE_CELLS = 10_000_000
-WIDTHS = (4.0, 0.6)
-LEAST_WEIGHT = 0.1
-
-
-class Member(NamedTuple):
-    posteriors: Callable[[Floats], Floats]
-    residuals: Floats  # of the rows, each when it was left out
-    metric: Floats | None = None
+WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
+METRIC_ROWS = 20_000
+PROBED_ROWS = 20_000
 
 
-class Kernel(Estimator):
-    def __init__(self, x: Floats, y: Ints, classes: int, rng: np.random.Generator) -> None:
-        order = rng.permutation(len(x))
-        rows, spare = order[:KERNEL_ROWS], order[KERNEL_ROWS:][: MOST_SPARE_CELLS // x.shape[1]]
-        used, targets = x[rows], np.ascontiguousarray(one_hot(y[rows], classes))
+def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
+    """Smooth regressions, and local ones where detail remains, under metrics that suit the rows."""
+    order = rng.permutation(len(rows))
+    embedding = short_tailed_embedding(rows)
+    x, labels, folds = embedding(rows.x)[order], rows.labels[order], rows.folds[order]
+    held = np.flatnonzero(folds >= 0)
 
-        # Where distances are measured.
-        self._warp = TailWarp(used)
-        warped = self._warp(used)
-        whitened = whitening(warped, y[rows])
-        learned = learned_metric(warped, targets, whitened)
-        metrics = [whitened] if learned is None else [learned, whitened]
+    whitened = whitening(x[:METRIC_ROWS], labels[:METRIC_ROWS])
+    learned = learned_metric(x, labels, rows.classes, whitened)
+    metrics = [whitened] if learned is None else [learned, whitened]
 
-        # The members: smooth ones, then local ones if detail remains.
-        z = mapped(warped, metrics[0])
-        members = [self._member(SmoothRidge(z, targets, width), metrics[0]) for width in WIDTHS]
-        if len(spare) >= LEAST_SPARE_ROWS and x.shape[1] <= MOST_FEATURES:
-            densities = ClassDensities(x[spare], y[spare], classes, metrics[0], rng)
-            members.append(Member(densities, targets - densities(used)))
-        unexplained = min((member.residuals for member in members), key=np.linalg.norm)
-        for metric in metrics:  # both, since a smooth pilot misses what matters only close up
-            z = mapped(warped, metric)
-            if has_detail(z, unexplained):
-                members.append(self._member(LocalRidge(z, targets, rng), metric))
+    def member(metric: Floats, fit: tuple[Posteriors, Floats]) -> Estimate:
+        return Estimate(Chain((Metric(metric), fit[0])), fit[1])
 
-        residuals = np.array([member.residuals for member in members])
-        weights = blend_weights(residuals)
-        kept = np.flatnonzero(weights)
-        self._blend = [(weights[place], members[place].posteriors) for place in kept]
-        self.left_out = LeftOut(rows, targets - np.tensordot(weights, residuals, 1))
+    z = mapped(x, metrics[0])
+    members = [
+        member(metrics[0], smooth_ridge(z, labels, rows.classes, width, folds)) for width in WIDTHS
+    ]
+    probed = np.sort(some(len(x), PROBED_ROWS, rng))
+    targets = one_hot(labels[held], rows.classes)
+    best = min(members, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
+    unexplained = one_hot(labels[probed], rows.classes) - best.posteriors(x[probed])
+    for metric in metrics:  # both, since a smooth pilot misses what matters only close up
+        z = mapped(x, metric)
+        if has_detail(z[probed], unexplained):
+            members.append(member(metric, local_ridge(z, labels, rows.classes, folds, rng)))
 
-        if learned is not None and all(members[place].metric is learned for place in kept):
-            self.directions = self._span(used[:2000], learned)
-        if self.directions is None and x.shape[1] > len(x):
-            self.directions = linear_trends(used, targets)
-
-    def posteriors(self, x: Floats) -> Floats:
-        def blended(block: Floats) -> Floats:
-            parts: list[Floats] = [weight * posteriors(block) for weight, posteriors in self._blend]
-            return sum(parts[1:], parts[0])
-
-        return in_blocks(blended, x, 32)
-
-    def _member(self, ridge: SmoothRidge | LocalRidge, metric: Floats) -> Member:
-        warp = self._warp
-        return Member(lambda x: ridge(mapped(warp(x), metric)), ridge.left_out_residuals, metric)
-
-    def _span(self, x: Floats, metric: Floats) -> Floats | None:
-        """The metric's directions before the warp, if rows lose nothing when put onto them."""
-        if metric.ndim == 1 or metric.shape[1] == x.shape[1]:
-            return None
-        directions: Floats = np.linalg.qr(self._warp.slopes(x)[:, None] * metric).Q
-        loss = regret(self.posteriors(x), self.predict(x @ directions @ directions.T))
-        return directions if loss < 0.15 / len(self.left_out.rows) ** 0.5 else None
+    blend = blended(members, blend_weights([each.held_out for each in members], labels[held]))
+    return Estimate(
+        Chain((embedding, blend.posteriors)),
+        blend.held_out[np.argsort(order[held])],
+        _directions(x, labels, rows.classes, learned),
+    )
 
 
-def linear_trends(x: Floats, targets: Floats) -> Floats:
-    """The directions of a linear ridge fit: all that fewer rows than features can show."""
+def _directions(x: Floats, labels: Ints, classes: int, learned: Floats | None) -> Floats | None:
+    """Orthonormal directions that matter, if they are fewer than the features."""
+    if learned is not None and learned.ndim == 2 and learned.shape[1] < len(learned):
+        return np.linalg.qr(learned).Q
+    if x.shape[1] <= len(x):
+        return None
+    # With fewer rows than features, a linear ridge fit is all that the rows can show.
+    targets = one_hot(labels, classes)
     gram = x @ x.T + x.shape[1] * np.eye(len(x), dtype=x.dtype)
     trends = x.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))
-    return np.linalg.svd(trends, full_matrices=False).U[:, : max(targets.shape[1] - 1, 1)]
-
-
-def blend_weights(residuals: Floats) -> Floats:
-    """The weights, summing to 1, whose blend of residuals (members, n, C) is the smallest.
-
-    A member that earns little is dropped, which also saves its time at every anchor.
-    """
-    flat = residuals.reshape(len(residuals), -1).astype(np.float64)
-    products = flat @ flat.T
-    products /= products.diagonal().min() or 1
-    products += 3 / residuals.shape[1] * np.eye(len(flat))  # few rows: lean to equal weights
-    kept = np.arange(len(flat))
-    while True:
-        shares = np.linalg.solve(products[np.ix_(kept, kept)], np.ones(len(kept)))
-        shares /= shares.sum()
-        if shares.min() >= LEAST_WEIGHT:
-            return np.bincount(kept, shares, len(flat)).astype(residuals.dtype)
-        kept = np.delete(kept, shares.argmin())
+    return np.linalg.svd(trends, full_matrices=False).U[:, : max(classes - 1, 1)]

@@ -4,14 +4,17 @@ from math import ceil
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, row_dots, squared_distances
-from mbbcli.engine.cholesky import inverse_cholesky
-from mbbcli.engine.kmeans import kmeans
-from mbbcli.engine.nearest import nearest, nearest_other
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot, row_dots
+from mbbcli.engine.numerics.cholesky import inverse_cholesky
+from mbbcli.engine.numerics.distances import nearest, nearest_other, squared_distances
+from mbbcli.engine.numerics.kmeans import kmeans
+from mbbcli.engine.parts import Part
+from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
 
 MOST_CELL_ROWS = 1000
 OWN_ROWS = 280  # of an average cell
 OVERLAP = 2.4  # a cell learns from this many times its own rows, so that no seam shows
+MOST_CELLS = 200  # placing them costs rows × cells; past this, the cells are divided again
 LEAST_TESTED_ROWS = 600
 LEAST_RIDGE = 1e-3
 SAME_ROW = 1e-5  # squared distances below this are rounding
@@ -25,61 +28,92 @@ def laplace(distances: Floats) -> Floats:
     return np.exp(distances, out=distances)
 
 
-class ExactRidge:
-    """Kernel ridge regression on all its rows. A constant in the kernel is the intercept."""
-
-    def __init__(self, z: Floats, targets: Floats, ridge: float) -> None:
-        self._z = z
-        kernel = laplace(squared_distances(z, z))
-        kernel += 1
-        kernel.flat[:: len(z) + 1] += ridge
-        try:
-            root = inverse_cholesky(kernel)
-        except np.linalg.LinAlgError:  # many copies of far-out rows: float32 needs more ridge
-            root = inverse_cholesky(kernel + 0.1 * np.eye(len(z), dtype=z.dtype))
-        self._coefficients = root.T @ (root @ targets)
-        self.left_out_residuals = self._coefficients / np.einsum("ij,ij->j", root, root)[:, None]
+class ExactRidge(Part):
+    z: Floats
+    coefficients: Floats
+    intercept: Floats
 
     def __call__(self, z: Floats) -> Floats:
         def estimates(block: Floats) -> Floats:
-            return laplace(squared_distances(block, self._z)) @ self._coefficients
+            return laplace(squared_distances(block, self.z)) @ self.coefficients
 
-        found: Floats = in_blocks(estimates, z, len(self._z)) + self._coefficients.sum(axis=0)
+        found: Floats = in_blocks(estimates, z, len(self.z)) + self.intercept
         return found
 
 
-class LocalRidge:
-    """One exact regression for each k-means cell, so the cost grows as n, not as n³."""
+class Cells(Part):
+    """A regression for each k-means cell, so that the cost grows as n, not as n³."""
 
-    def __init__(self, z: Floats, targets: Floats, rng: np.random.Generator) -> None:
-        count = 1 if len(z) <= MOST_CELL_ROWS else ceil(len(z) / OWN_ROWS)
-        self._centres = kmeans(z, count, rng) if count > 1 else z[:1]
-        self._mean: Floats = targets.mean(axis=0)
-        centred, ridge = targets - self._mean, noise_ridge(z, targets)
-        distances = squared_distances(self._centres, z)
-        owners = distances.argmin(axis=0)
-        distances -= distances.min(axis=0)
-
-        self._cells = []
-        self.left_out_residuals = np.empty_like(centred)
-        for cell, beyond_edge in enumerate(distances):
-            own = np.flatnonzero(owners == cell)
-            rows = _cell_rows(own, beyond_edge)
-            regression = ExactRidge(z[rows], centred[rows], ridge)
-            learned, spare = own[: len(rows)], own[len(rows) :]
-            self.left_out_residuals[learned] = regression.left_out_residuals[: len(learned)]
-            self.left_out_residuals[spare] = centred[spare] - regression(z[spare])
-            self._cells.append(regression)
+    centres: Floats
+    regressions: tuple["ExactRidge | Cells", ...]
 
     def __call__(self, z: Floats) -> Floats:
-        if len(self._cells) == 1:
-            return self._cells[0](z) + self._mean
-        owners = nearest(z, self._centres)
-        estimates = np.empty((len(z), len(self._mean)), z.dtype)
-        for cell in np.flatnonzero(np.bincount(owners)):
-            rows = np.flatnonzero(owners == cell)
-            estimates[rows] = self._cells[cell](z[rows]) + self._mean
+        owners = nearest(z, self.centres)
+        order = np.argsort(owners, kind="stable")
+        cells = np.split(z[order], np.cumsum(np.bincount(owners))[:-1])
+        found = np.concatenate([f(cell) for f, cell in zip(self.regressions, cells) if len(cell)])  # noqa: B905
+        estimates = np.empty_like(found)
+        estimates[order] = found
         return estimates
+
+
+def exact_ridge(
+    z: Floats, targets: Floats, priors: Floats, ridge: float, folds: Ints
+) -> tuple[ExactRidge, Floats]:
+    """Kernel ridge regression, and its estimate at each held row without that row's fold.
+
+    With A = (K + αI)⁻¹ and coefficients c, leaving out the rows B gives them residuals A_BB⁻¹ c_B.
+    A constant in the kernel is the intercept.
+    """
+    kernel = laplace(squared_distances(z, z))
+    kernel += 1
+    kernel.flat[:: len(z) + 1] += ridge
+    try:
+        root = inverse_cholesky(kernel)
+    except np.linalg.LinAlgError:  # many copies of far-out rows: float32 needs more ridge
+        root = inverse_cholesky(kernel + 0.1 * np.eye(len(z), dtype=z.dtype))
+    coefficients = root.T @ (root @ (targets - priors))
+    held_out = np.array(targets)
+    for fold in each_fold(folds):
+        side = root.compress(fold, axis=1)
+        held_out[fold] -= np.linalg.solve(side.T @ side, coefficients[fold])
+    return ExactRidge(z, coefficients, priors + coefficients.sum(axis=0)), held_out
+
+
+def local_ridge(
+    z: Floats, labels: Ints, classes: int, folds: Ints, rng: np.random.Generator
+) -> tuple[Cells, Floats]:
+    """The regression of one-hot labels on shuffled rows z, and its estimates at the held rows."""
+    priors = (np.bincount(labels, minlength=classes) / len(labels)).astype(z.dtype)
+    ridge = noise_ridge(z, labels, priors)
+    count = 1 if len(z) <= MOST_CELL_ROWS else ceil(len(z) / OWN_ROWS)
+    divides_again = count > MOST_CELLS
+    if divides_again:
+        count = ceil(2 * count / MOST_CELLS)
+    centres = kmeans(z[: MOST_CELLS * OWN_ROWS], count, rng)
+    distances = squared_distances(centres, z)
+    owners = distances.argmin(axis=0)
+    distances -= distances.min(axis=0)
+
+    is_held = folds != ALWAYS_TRAINS
+    places, held_out = np.cumsum(is_held) - 1, np.empty((is_held.sum(), classes), z.dtype)
+    regressions: list[ExactRidge | Cells] = []
+    for cell, beyond_edge in enumerate(distances):
+        own = np.flatnonzero(owners == cell)
+        held = own[is_held[own]]
+        if divides_again and MOST_CELL_ROWS < len(own) < len(z):
+            cells, held_out[places[held]] = local_ridge(
+                z[own], labels[own], classes, folds[own], rng
+            )
+            regressions.append(cells)
+            continue
+        rows = _cell_rows(own, beyond_edge)
+        targets = one_hot(labels[rows], classes)
+        regression, estimates = exact_ridge(z[rows], targets, priors, ridge, folds[rows])
+        estimates = np.concatenate([estimates[: len(own)], regression(z[own[len(rows) :]])])
+        held_out[places[held]] = estimates[is_held[own]]
+        regressions.append(regression)
+    return Cells(centres, tuple(regressions)), held_out
 
 
 def _cell_rows(own: Ints, beyond_edge: Floats) -> Ints:
@@ -91,13 +125,12 @@ def _cell_rows(own: Ints, beyond_edge: Floats) -> Ints:
     return np.concatenate([own[:size], np.argpartition(order, borrowed)[:borrowed]])
 
 
-def noise_ridge(z: Floats, targets: Floats) -> float:
+def noise_ridge(z: Floats, labels: Ints, priors: Floats) -> float:
     """The kernel's fall to the nearest row, times how often that row's label differs."""
-    distances = squared_distances(z[:200], z)
+    distances = squared_distances(z[:200], z[: MOST_CELLS * OWN_ROWS])
     distances[distances < SAME_ROW] = np.inf
-    neighbours = distances.argmin(axis=1)
-    disagreement = ((targets[:200] - targets[neighbours]) ** 2).sum(axis=1).mean() / 2
-    by_chance = max(targets.var(axis=0).sum(), 1e-9)
+    disagreement = np.mean(labels[:200] != labels[distances.argmin(axis=1)])
+    by_chance = max(1 - float(priors @ priors), 1e-9)
     fall = 1 - laplace(distances.min(axis=1)).mean()
     return max(float(fall * disagreement / by_chance), LEAST_RIDGE)
 

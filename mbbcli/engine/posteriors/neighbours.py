@@ -1,41 +1,46 @@
-"""The classic estimator: class shares among the ⌊√n⌋ nearest training rows."""
+"""The classic estimator: class shares among the nearest training rows."""
 
 from math import isqrt
 
 import numpy as np
 
-from mbbcli.engine.arrays import Floats, Ints, in_blocks, one_hot, squared_distances
-from mbbcli.engine.posteriors.base import Estimator, LeftOut
+from mbbcli.engine.embedding import standard_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised, one_hot, some
+from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.estimate import Chain, Estimate
+from mbbcli.engine.rows import Rows, each_fold
 
-MOST_ROWS = 20_000
-LEFT_OUT_ROWS = 1_000
-
-
-class Neighbours(Estimator):
-    def __init__(self, x: Floats, y: Ints, classes: int, rng: np.random.Generator) -> None:
-        rows = rng.permutation(len(x))[:MOST_ROWS]
-        self._x, self._targets = x[rows], one_hot(y[rows], classes)
-        self._count = isqrt(len(rows))
-        self.noise = 0.25 / self._count**0.5  # half the standard error of a share
-        # A row is its own nearest neighbour: take one more, and withdraw its vote.
-        votes = self._votes(self._x[:LEFT_OUT_ROWS], min(self._count + 1, len(rows)))
-        others = (votes - self._targets[:LEFT_OUT_ROWS]).clip(0)
-        self.left_out = LeftOut(rows[:LEFT_OUT_ROWS], _shares(others))
-
-    def posteriors(self, x: Floats) -> Floats:
-        return _shares(self._votes(x, self._count))
-
-    def _votes(self, x: Floats, count: int) -> Floats:
-        """Each class's rows among the nearest. Rows tied with the last all vote."""
-
-        def votes(block: Floats) -> Floats:
-            distances = squared_distances(block, self._x)
-            reach = np.partition(distances, count - 1)[:, count - 1, None]
-            return (distances <= reach).astype(np.float32) @ self._targets
-
-        return in_blocks(votes, x, len(self._x))
+MOST_ROWS = 20_000  # every point is measured against every row
 
 
-def _shares(votes: Floats) -> Floats:
-    shares: Floats = votes / votes.sum(axis=1, keepdims=True).clip(1)
-    return shares
+class Votes(Part):
+    """Each class's share of the `count` nearest rows. Rows tied with the last all vote."""
+
+    z: Floats
+    labels: Ints
+    classes: int
+    count: int
+
+    def __call__(self, z: Floats) -> Floats:
+        ballots, last = one_hot(self.labels, self.classes), min(self.count, len(self.z)) - 1
+
+        def shares(block: Floats) -> Floats:
+            distances = squared_distances(block, self.z)
+            reach = np.partition(distances, last)[:, last, None]
+            return normalised((distances <= reach).astype(z.dtype) @ ballots)
+
+        return in_blocks(shares, z, len(self.z))
+
+
+def neighbours(rows: Rows, rng: np.random.Generator, count: int | None = None) -> Estimate:
+    """By default the count is ⌊√n⌋."""
+    embedding, voters = standard_embedding(rows), some(len(rows), MOST_ROWS, rng)
+    z, labels = embedding(rows.x[voters]), rows.labels[voters]
+    count = count or isqrt(len(voters))
+    held_out = np.empty((len(rows.held), rows.classes), np.float32)
+    for fold in each_fold(rows.folds):
+        others = ~fold[voters]
+        votes = Votes(z[others], labels[others], rows.classes, count)
+        held_out[fold[rows.held]] = votes(embedding(rows.x[fold]))
+    return Estimate(Chain((embedding, Votes(z, labels, rows.classes, count))), held_out)

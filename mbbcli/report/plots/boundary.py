@@ -8,9 +8,9 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mbbcli.engine.arrays import Floats, Ints
-from mbbcli.engine.diagnostics import fresh_anchors
-from mbbcli.engine.models import Prototypes
+from mbbcli.engine.analysis.history import measured_anchors
+from mbbcli.engine.numerics.arrays import Floats, Ints, stream
+from mbbcli.engine.training.augmentation import points_like
 from mbbcli.report.plots.canvas import Key, colour, legend_below, marker, short
 from mbbcli.report.plots.scene import MAX_NAMED_CLASSES, Scene
 
@@ -25,7 +25,7 @@ def draw_boundary(figure: Figure, scene: Scene, x: str, y: str) -> None:
     axes = figure.subplots()
     xs, ys = scene.span(x, GRID), scene.span(y, GRID)
     grid = scene.rows_at({x: np.tile(xs, GRID), y: np.repeat(ys, GRID)})
-    scores = scene.classifier.model.scores(scene.classifier.encoder.transform(grid))
+    scores = _scores(scene, scene.classifier.encoder.transform(grid))
 
     tints = to_rgba_array(_colours(scores.argmax(axis=1)), alpha=0.08).reshape(GRID, GRID, 4)
     axes.imshow(tints, extent=(xs[0], xs[-1], ys[0], ys[-1]), origin="lower", aspect="auto")
@@ -41,6 +41,13 @@ def draw_boundary(figure: Figure, scene: Scene, x: str, y: str) -> None:
     legend_below(figure, key)
 
 
+def _scores(scene: Scene, x: Floats) -> Floats:
+    classifier = scene.classifier
+    if classifier.trained:
+        return classifier.trained.scores(x)
+    return np.log(classifier.rule(x) * classifier.costs + 1e-30)
+
+
 def _colours(labels: Ints) -> list[str]:
     return [colour(label) for label in labels.tolist()]
 
@@ -48,32 +55,41 @@ def _colours(labels: Ints) -> list[str]:
 def _draw_rows(axes: Axes, scene: Scene, x: str, y: str) -> Key:
     """Of a large table, a random part that leaves no class out."""
     key: Key = {}
-    sample = scene.sample
+    encoded = scene.encoded
     points = scene.rows.features[[x, y]].to_numpy(float)
-    share, rng = min(1, MAX_ROWS / len(points)), sample.rng("plot")
+    share, rng = min(1, MAX_ROWS / len(points)), stream(scene.classifier.seed, "plot")
     size = float(np.clip(4000 / (share * len(points)), 3, 12))
-    for label in np.flatnonzero(sample.counts).tolist():
-        rows = rng.permutation(sample.rows_of(label))
+    for label in np.flatnonzero(encoded.counts).tolist():
+        rows = rng.permutation(encoded.of_class(label))
         shown = points[rows[: max(round(share * len(rows)), 10)]]
         ink, shape = colour(label), marker(label)
         axes.scatter(shown[:, 0], shown[:, 1], size, ink, marker=shape, alpha=0.5, linewidths=0)
-        if sample.classes <= MAX_NAMED_CLASSES:
+        if encoded.classes <= MAX_NAMED_CLASSES:
             key[scene.class_name(label)] = Line2D([], [], color=ink, marker=shape, linestyle="")
     return key
 
 
 def _draw_prototypes(axes: Axes, scene: Scene, x: str, y: str) -> Key:
-    model = scene.classifier.model
-    if not isinstance(model, Prototypes):
+    trained = scene.classifier.trained
+    prototypes = trained and trained.prototypes()
+    if not prototypes:
         return {}
-    centres = scene.in_units(model.centres, x), scene.in_units(model.centres, y)
-    axes.scatter(*centres, 75, _colours(model.owners), marker="*", ec="black", lw=0.5, zorder=4)
+    centres, owners = prototypes
+    places = scene.in_units(centres, x), scene.in_units(centres, y)
+    axes.scatter(*places, 75, _colours(owners), marker="*", ec="black", lw=0.5, zorder=4)
     return {"prototype": Line2D([], [], color="black", marker="*", ms=9, mfc="w", mew=0.5, ls="")}
 
 
 def _draw_anchors(axes: Axes, scene: Scene, x: str, y: str) -> Key:
     classifier = scene.classifier
-    anchors, boundaryness = fresh_anchors(classifier.model, scene.sample, classifier.settings)
+    if not classifier.trained:
+        return {}
+    rng, noise = stream(classifier.seed, "anchors"), classifier.settings.noise
+    points = points_like(scene.encoded, scene.posteriors, MAX_ROWS, noise, rng)
+    weighted = points.posteriors * classifier.costs
+    near, boundaryness, weights = measured_anchors(_scores(scene, points.x), weighted)
+    nearest = np.argsort(-weights)
+    anchors, boundaryness = points.x[near[nearest]], boundaryness[nearest]
     if not len(anchors):
         return {}
     places = scene.in_units(anchors[:MAX_ANCHORS], x), scene.in_units(anchors[:MAX_ANCHORS], y)

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mbbcli.engine.arrays import Floats, Ints
-from mbbcli.engine.diagnostics import boundaryness
+from mbbcli.engine.analysis.history import boundaryness
+from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.errors import MbbError
 from mbbcli.report.plots.canvas import GREY, Key, colour, legend_below, short
 from mbbcli.report.plots.scene import Scene

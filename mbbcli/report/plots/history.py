@@ -13,7 +13,12 @@ def draw_history(figure: Figure, classifier: Classifier, title: str) -> None:
     """Loss, boundary-ness and training error, from the start to the last round."""
     history = classifier.history
     if history is None:
-        raise MbbError("This model holds no history. `mbb train` records one.")
+        if classifier.trained:
+            raise MbbError("This model holds no history. `mbb train` records one.")
+        raise MbbError(
+            f"This is the {classifier.kind} rule, which has no rounds. Train with --model "
+            "prototypes, scaled-prototypes or mlp to see some."
+        )
     step = "round" if classifier.settings.objective == "mbb" else "epoch"
     curves = {
         "loss": history.loss,

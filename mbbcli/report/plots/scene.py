@@ -9,8 +9,11 @@ import pandas as pd
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.mixtures import Mixture
-from mbbcli.engine.arrays import Floats
-from mbbcli.engine.sample import Sample
+from mbbcli.engine.embedding import Scores, fenced_scores
+from mbbcli.engine.fit import estimated
+from mbbcli.engine.numerics.arrays import Floats
+from mbbcli.engine.posteriors.estimate import Posteriors
+from mbbcli.engine.rows import Rows
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import quoted
 from mbbcli.report.plots.canvas import short
@@ -27,33 +30,32 @@ class Scene:
     mixture: Mixture | None = None  # if the true posteriors are known
 
     @cached_property
-    def sample(self) -> Sample:
-        x = self.classifier.encoder.transform(self.rows.features)
-        return Sample(x, self.rows.labels, len(self.rows.classes), self.classifier.seed)
+    def encoded(self) -> Rows:
+        return self.classifier.encoder.rows(self.rows, self.classifier.seed)
+
+    @cached_property
+    def posteriors(self) -> Posteriors:
+        """Those that MBB steers by."""
+        return estimated(self.encoded, self.classifier.settings, self.classifier.seed).posteriors
 
     @cached_property
     def axes(self) -> dict[str, int]:
-        """The numeric columns that vary, each with its place among the model's inputs."""
-        encoder = self.classifier.encoder
-        numeric = [name for name in encoder.columns if name not in encoder.categories]
-        scaling = encoder.scaling
-        return {
-            numeric[column]: place
-            for place, column in enumerate(scaling.kept)
-            if column < len(numeric) and scaling.high[place] > scaling.low[place]
-        }
+        """The numeric columns that vary, each with its place among all columns."""
+        columns = self.classifier.encoder.columns
+        return {columns[place]: place for place in self._scores.columns.tolist()}
 
     def in_units(self, x: Floats, name: str) -> Floats:
-        """The column `name` of standardised points (n, d), as the data would have it."""
+        """The column `name` of encoded points (n, d), as the data would have it."""
         if name not in self.axes:
             raise WrongCallError(f"{quoted(name)} is text or constant. An axis needs numbers.")
         scaling, place = self.classifier.encoder.scaling, self.axes[name]
-        mean, deviation = float(scaling.mean[place]), float(scaling.deviation[place])
+        number = self.encoded.numbers.searchsorted(place)
+        mean, deviation = float(scaling.mean[number]), float(scaling.deviation[number])
         return mean + deviation * x[:, place].astype(np.float64)
 
     def span(self, name: str, points: int) -> Floats:
-        """Even steps over a column's range. The encoder's clipping keeps outliers out of it."""
-        values = self.in_units(self.sample.x, name)
+        """Even steps over a column's range. Its fences keep outliers out of it."""
+        values = self.in_units(self._fenced, name)
         low, high = values.min(), values.max()
         margin = MARGIN * (high - low) or 1.0
         return np.linspace(low - margin, high + margin, points)
@@ -64,12 +66,20 @@ class Scene:
         return pd.DataFrame(self._typical | columns, index=index)
 
     def estimate(self, rows: pd.DataFrame) -> Floats:
-        """The posteriors that MBB steers by."""
-        estimator = self.sample.estimator(self.classifier.settings.estimator)
-        return estimator.posteriors(self.classifier.encoder.transform(rows))
+        return self.posteriors(self.classifier.encoder.transform(rows))
 
     def class_name(self, label: int) -> str:
         return f"class {short(self.rows.classes[label])}"
+
+    @cached_property
+    def _scores(self) -> Scores:
+        return fenced_scores(self.encoded)
+
+    @cached_property
+    def _fenced(self) -> Floats:
+        x = self.encoded.x.copy()
+        x[:, self._scores.columns] = self._scores(x)
+        return x
 
     @cached_property
     def _typical(self) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""What the estimate says about the data, and about a trained model."""

@@ -1,0 +1,159 @@
+"""From rows, their estimate and settings to a rule that classifies."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mbbcli.engine.embedding import Embedding, Scores, standard_embedding
+from mbbcli.engine.models.base import Model
+from mbbcli.engine.models.prototypes import Prototypes
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised, some, stream
+from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors, regrets
+from mbbcli.engine.rows import Rows
+from mbbcli.engine.settings import AUTO, ESTIMATORS, PLUG_IN, RECIPES, Settings
+from mbbcli.engine.training.augmentation import Points, supply
+from mbbcli.engine.training.calibration import Calibration, fitted_calibration
+from mbbcli.engine.training.loop import end_of, train
+from mbbcli.engine.training.objective import Examples, Schedule
+from mbbcli.engine.training.selection import Judge, Run, Trainer, grown, judge_of
+from mbbcli.engine.training.supervised import Distillation
+
+MAJORITY = "majority"
+FIRST_POINTS = 4000
+EFFORT = 3  # each growth has this many times the points and the rounds
+MOST_CELLS = 30_000_000  # of the examples
+START_ROWS = 2000  # a class
+
+
+class Trained(Part):
+    """A model with all that it needs to give posteriors at rows."""
+
+    embedding: Embedding
+    model: Model
+    calibration: Calibration
+    costs: Floats  # the model's scores follow the posteriors times these
+
+    def __call__(self, x: Floats) -> Floats:
+        return normalised(self.calibration(self.scores(x)) / self.costs)
+
+    def prototypes(self) -> tuple[Floats, Ints] | None:
+        """Any prototypes that are points among the standardised features, and their classes."""
+        model, directions = self.model, self.embedding.directions
+        if not (isinstance(model, Prototypes) and isinstance(self.embedding.blocks[0], Scores)):
+            return None
+        return model.centres if directions is None else model.centres @ directions.T, model.owners
+
+    def scores(self, x: Floats) -> Floats:
+        return in_blocks(lambda block: self.model.scores(self.embedding(block)), x, 256)
+
+
+class Fit(NamedTuple):
+    kind: str  # the model that was kept
+    rule: Posteriors  # it predicts the class with the largest cost-weighted posterior
+    excess: float = 0.0  # of its error over the plug-in rule's, by the estimate's own account
+    run: Run | None = None
+    points: Points | None = None  # that training never saw, with cost-weighted posteriors
+
+
+class Task(NamedTuple):
+    """What all runs of one fit share."""
+
+    rows: Rows
+    costs: Floats  # (C,) of missing each class
+    seed: int
+    points: Callable[[int], Points] | None = None  # gives so many; None to learn from the rows
+
+
+def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
+    """The posteriors, by the estimator that the settings name."""
+    options = {"count": settings.neighbours} if settings.neighbours else {}
+    return ESTIMATORS[settings.estimator](rows, stream(seed, settings.estimator), **options)
+
+
+def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Floats) -> Fit:
+    """The model that the settings ask for. `costs` (C,) are those of missing each class."""
+    if settings.model == PLUG_IN:
+        return Fit(PLUG_IN, estimate.posteriors)
+    judge = judge_of(rows, estimate, costs, settings.noise, stream(seed, "judge"))
+    if not settings.objective_type.follows_estimate:
+        return _calibrated(
+            settings.model, supervised(Task(rows, costs, seed), settings), judge, costs
+        )
+
+    asked = estimate.quick or estimate.posteriors
+    task = Task(rows, costs, seed, supply(rows, asked, settings.noise, stream(seed, "points")))
+
+    def trainers(kind: str) -> list[Trainer]:
+        """On the directions that matter, if the estimate found any; and on all features."""
+        embeddings = [RECIPES[kind].embedding(rows, estimate.relevance)]
+        if estimate.directions is not None:
+            embeddings.insert(0, Embedding(standard_embedding(rows).blocks, estimate.directions))
+        own = settings.model_copy(update={"model": kind})
+        return [partial(_run, task, own, embedding) for embedding in embeddings]
+
+    if settings.model == AUTO:
+        for kind in RECIPES:
+            run = grown(trainers(kind), judge)
+            if run.regret <= judge.uncertainty:
+                break
+        else:
+            return Fit(PLUG_IN, estimate.posteriors)
+    else:
+        kind, run = settings.model, grown(trainers(settings.model), judge)
+    if run.regret > judge.majority_regret + judge.uncertainty:
+        majority = Priors(rows.counts / len(rows))
+        return Fit(MAJORITY, majority, _excess(majority, judge.points, costs))
+    return _calibrated(kind, run, judge, costs)
+
+
+def supervised(task: Task, settings: Settings) -> Run:
+    """One run on the labels, in which the estimate has no part."""
+    return _run(task, settings, RECIPES[settings.model].embedding(task.rows, None), growth=0)
+
+
+def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> Run:
+    """Start a model, warm it up if its kind needs that, and descend on the objective."""
+    rows, rng, effort = task.rows, stream(task.seed, "training"), EFFORT**growth
+    recipe, objective_type = RECIPES[settings.model], settings.objective_type
+    defaults = recipe.defaults_for(objective_type)
+
+    by_class = map(rows.of_class, range(rows.classes))
+    first = np.concatenate([own[some(len(own), START_ROWS, rng)] for own in by_class])
+    x = embedding(rows.x[first])
+    shape = recipe.shape(rows, x.shape[1], growth) | defaults.shape
+    shape |= {name: given for name in shape if (given := getattr(settings, name))}
+    model = recipe.start(x, rows.labels[first], rows.classes, rng, **shape)
+
+    examples = _examples(task, embedding, effort, MOST_CELLS // (x.shape[1] + rows.classes), rng)
+    if recipe.warm_up and objective_type.moves_boundary:
+        model = end_of(train(model, Distillation(examples, Schedule(effort), rng), recipe.warm_up))
+    objective = objective_type(examples, settings.schedule(effort), rng)
+    return Run(embedding, objective, train(model, objective, settings.descent(defaults.descents)))
+
+
+def _examples(
+    task: Task, embedding: Embedding, effort: int, most: int, rng: np.random.Generator
+) -> Examples:
+    rows, costs = task.rows, task.costs
+    if task.points is None:
+        used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
+        return Examples(embedding(used.x), used.labels, costs, len(rows))
+    count = min(FIRST_POINTS * effort, most)
+    x, labels, _, posteriors = task.points(count)
+    return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
+
+
+def _calibrated(kind: str, run: Run, judge: Judge, costs: Floats) -> Fit:
+    x, _, weights, weighted = judge.points
+    calibration = fitted_calibration(run.model.scores(run.embedding(x)), weighted, weights)
+    rule = Trained(run.embedding, run.model, calibration, costs)
+    return Fit(kind, rule, _excess(rule, judge.points, costs), run, judge.points)
+
+
+def _excess(rule: Posteriors, points: Points, costs: Floats) -> float:
+    posteriors = points.posteriors / costs
+    ours, best = ((each.argmax(axis=1)) for each in (rule(points.x) * costs, points.posteriors))
+    return float(np.mean(points.weights * (regrets(posteriors, ours) - regrets(posteriors, best))))

@@ -1,0 +1,1 @@
+"""Arrays, distances and intervals. Nothing here knows of classes."""

@@ -1,0 +1,122 @@
+"""Array types, and the few array functions that the whole engine shares."""
+
+from collections.abc import Callable
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.intp]
+
+# Temporaries of this many numbers stay in the processor's cache.
+BLOCK_CELLS = 1 << 18
+
+
+def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: int) -> NDArray[Any]:
+    """Apply a row-wise function that needs `width` numbers a row, a block of rows at a time."""
+    rows = max(BLOCK_CELLS // width, 128)
+    if len(x) <= rows:
+        return function(x)
+    start = function(x[:rows])
+    results = np.empty((len(x), *start.shape[1:]), start.dtype)
+    results[:rows] = start
+    for first in range(rows, len(x), rows):
+        results[first : first + rows] = function(x[first : first + rows])
+    return results
+
+
+def sum_of_blocks(function: Callable[[Any], Floats], x: NDArray[Any], width: int) -> Floats:
+    """The same for a function that sums over its rows."""
+    rows = max(BLOCK_CELLS // width, 128)
+    later = (function(x[first : first + rows]) for first in range(rows, len(x), rows))
+    return sum(later, function(x[:rows]))
+
+
+def some(count: int, most: int, rng: np.random.Generator) -> Ints:
+    """At most `most` of the numbers below `count`, in random order."""
+    return rng.choice(count, min(count, most), replace=False)
+
+
+def stream(seed: int, purpose: str) -> np.random.Generator:
+    """Random numbers of its own for each purpose, so that no step depends on what ran before."""
+    return np.random.default_rng([seed, crc32(purpose.encode())])
+
+
+def squared_norms(x: Floats) -> Floats:
+    """‖x‖² of each row: (n, d) → (n,)."""
+    return row_dots(x, x)
+
+
+def side_by_side(x: Floats, *columns: Floats | float) -> Floats:
+    """x with more columns on its right; a number fills its column."""
+    wider = np.empty((len(x), x.shape[1] + len(columns)), x.dtype)
+    wider[:, : x.shape[1]] = x
+    for place, column in enumerate(columns, x.shape[1]):
+        wider[:, place] = column
+    return wider
+
+
+def sums_by(groups: Ints, x: Floats, count: int) -> Floats:
+    """The sum of the rows of x in each of `count` groups: (n,), (n, d) → (count, d)."""
+    width = x.shape[1]
+    cells = (groups * width)[:, None] + np.arange(width)
+    sums = np.bincount(cells.ravel(), x.ravel(), count * width)
+    return sums.astype(x.dtype).reshape(count, width)
+
+
+def one_hot(labels: Ints, classes: int) -> Floats:
+    """(n,) → (n, classes), with a 1 in each row's own column."""
+    marks = np.zeros((classes, len(labels)), np.float32)
+    marks[labels, np.arange(len(labels))] = 1
+    return marks.T
+
+
+def sigmoid(z: Floats) -> Floats:
+    """1 / (1 + e⁻ᶻ), in a form that cannot overflow."""
+    halved: Floats = 0.5 * np.tanh(0.5 * z)
+    return 0.5 + halved
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """ln(eᵍ / Σ eᵍ) along each row."""
+    scores = np.asfortranarray(scores)  # reducing over a few columns is far quicker so
+    # The floor keeps subnormal numbers, which are very slow, out of the probabilities.
+    shifted = np.maximum(scores - scores.max(axis=1, keepdims=True), -40)
+    logs: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return logs
+
+
+def softmax(scores: Floats) -> Floats:
+    return np.exp(log_softmax(scores))
+
+
+def normalised(weights: Floats) -> Floats:
+    """Each row scaled to sum to 1."""
+    shares: Floats = weights / np.einsum("ij->i", weights)[:, None]
+    return shares
+
+
+def best_other(scores: Floats, excluded: Ints) -> Ints:
+    """Each row's best class apart from the excluded one: (n, C), (n,) → (n,)."""
+    others = scores.copy()
+    others[np.arange(len(scores)), excluded] = -np.inf
+    best: Ints = others.argmax(axis=1)
+    return best
+
+
+def pair_signs(first: Ints, second: Ints, classes: int) -> Floats:
+    """+1 at each row's first class and −1 at its second: the gradient of g_first − g_second."""
+    return one_hot(first, classes) - one_hot(second, classes)
+
+
+def row_dots(a: Floats, b: Floats) -> Floats:
+    """The dot product of each row of a with the same row of b."""
+    dots: Floats = np.einsum("ij,ij->i", a, b)
+    return dots
+
+
+def unit_rms(x: Floats) -> Floats:
+    """x, scaled so that the mean of its squares is 1."""
+    return x / (float(np.vdot(x, x) / x.size) ** 0.5 or 1)

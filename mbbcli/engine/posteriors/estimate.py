@@ -1,0 +1,79 @@
+"""What every estimator gives."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.parts import Part
+from mbbcli.engine.rows import Rows, each_fold
+
+Posteriors = Callable[[Floats], Floats]  # f(x): (n, d) → (n, C)
+
+
+class Estimate(NamedTuple):
+    """The class posteriors, fitted once to some rows and passed to whoever needs them."""
+
+    posteriors: Posteriors
+    held_out: Floats  # (len(rows.held), C): f at each held row, from the other folds
+    # Hints for the models, from the members that have any.
+    directions: Floats | None = None  # in the standard embedding; f varies mostly along these
+    relevance: Floats | None = None  # (d,) how much f owes to each column
+    quick: Posteriors | None = None  # f with some noise, for a fraction of its time
+
+
+# None, where the member does not apply to such rows.
+Member = Callable[[Rows, np.random.Generator], Estimate | None]
+
+
+class Chain(Part):
+    """Functions applied one after another."""
+
+    steps: tuple[Callable[[Floats], Floats], ...]
+
+    def __call__(self, x: Floats) -> Floats:
+        for step in self.steps:
+            x = step(x)
+        return x
+
+
+class Blend(Part):
+    """A weighted sum of posteriors."""
+
+    weights: Floats
+    members: tuple[Posteriors, ...]
+
+    def __call__(self, x: Floats) -> Floats:
+        terms = (w * member(x) for w, member in zip(self.weights, self.members, strict=True))
+        total: Floats = sum(terms, next(terms))
+        return total
+
+
+class Priors(Part):
+    """The same posteriors everywhere, whose rule is to name the majority."""
+
+    shares: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.tile(self.shares.astype(x.dtype), (len(x), 1))
+
+
+def bagged(models: Sequence[Posteriors], rows: Rows) -> Estimate:
+    """The mean of models that each learned without one fold. The quick form asks them in turns."""
+    held_out = np.empty((len(rows.held), rows.classes), np.float32)
+    for model, fold in zip(models, each_fold(rows.folds), strict=True):
+        held_out[fold[rows.held]] = model(rows.x[fold])
+
+    def in_turns(x: Floats) -> Floats:
+        shares = zip(models, np.array_split(x, len(models)), strict=True)
+        return np.concatenate([model(share) for model, share in shares if len(share)])
+
+    mean = Blend(np.full(len(models), 1 / len(models), np.float32), tuple(models))
+    return Estimate(mean, held_out, quick=in_turns)
+
+
+def regrets(posteriors: Floats, predicted: Ints) -> Floats:
+    """max f − f of the predicted class: each prediction's chance of an avoidable error."""
+    lost: Floats = posteriors.max(axis=1) - posteriors[np.arange(len(predicted)), predicted]
+    return lost

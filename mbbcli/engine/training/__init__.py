@@ -1,0 +1,1 @@
+"""Training a model until its boundary lies where the estimated posteriors are equal."""

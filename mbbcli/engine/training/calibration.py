@@ -1,0 +1,46 @@
+"""From a model's scores to posteriors, in a way that keeps the classes' order."""
+
+import numpy as np
+
+from mbbcli.engine.numerics.arrays import Floats, softmax
+from mbbcli.engine.parts import Part
+
+QUANTILES = (0.01, 0.03, 0.07, 0.13, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
+LEAST_RISE = 1e-3  # from knot to knot, so that unequal scores never get equal posteriors
+FAR = 1000  # times the last gap that was seen; log-odds rise by 1 more on the way there
+
+
+class Calibration(Part):
+    """ln(p_best / p_j) as a rising, piecewise-linear function of the gap g_best − g_j."""
+
+    gaps: Floats
+    log_odds: Floats
+
+    def __call__(self, scores: Floats) -> Floats:
+        scores = np.asfortranarray(scores)
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        return softmax(-np.interp(gaps.T, self.gaps, self.log_odds).T)
+
+
+def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> Calibration:
+    """Histogram calibration: at each size of gap, the odds by the posteriors (n, C)."""
+    rows, best = np.arange(len(scores)), scores.argmax(axis=1)
+    gaps = scores[rows, best, None].astype(np.float64) - scores
+    gaps[rows, best] = np.inf
+    is_rival = gaps < 1e15  # the best class, and one without prototypes, are none
+    if not is_rival.any():
+        return Calibration(np.array([0.0, 1]), np.array([0.0, 20]))
+    edges = np.unique(np.r_[np.quantile(gaps.min(axis=1), QUANTILES), np.median(gaps[is_rival])])
+    bins = edges.searchsorted(gaps[is_rival])
+
+    def sums(values: Floats) -> Floats:
+        cells = np.broadcast_to(values * weights[:, None], gaps.shape)[is_rival]
+        return np.bincount(bins, cells).astype(np.float64)[np.bincount(bins) > 0]
+
+    knots = sums(np.where(is_rival, gaps, 0)) / sums(np.ones(1))
+    log_odds = np.log((sums(posteriors[rows, best, None]) + 1e-9) / (sums(posteriors) + 1e-9))
+    knots, log_odds = np.r_[0, knots[knots > 0]], np.r_[0, log_odds[knots > 0]]
+    # The mean of the least rising curve above the values and the greatest one below them.
+    above, below = np.maximum.accumulate(log_odds), np.minimum.accumulate(log_odds[::-1])[::-1]
+    rising = (above + below.clip(0)) / 2 + LEAST_RISE * np.arange(len(knots))
+    return Calibration(np.r_[knots, FAR * knots[-1] + 1], np.r_[rising, rising[-1] + 1])

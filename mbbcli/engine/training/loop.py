@@ -1,0 +1,54 @@
+"""The one training loop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mbbcli.engine.models.base import Model
+from mbbcli.engine.numerics.arrays import unit_rms
+from mbbcli.engine.training.objective import Objective
+from mbbcli.engine.training.optimizers import Optimizer
+from mbbcli.errors import MbbError
+
+MOST_SNAPSHOTS = 20
+LARGEST_PARAMETER = 1e8  # whose square is still far from overflowing
+
+Path = dict[int, Model]  # the model after so many rounds
+
+
+class Descent(NamedTuple):
+    optimizer: Optimizer
+    rate: float
+    momentum: float
+    relative: bool = False  # the gradient gives the direction alone, and the model the pace
+    slows_down: bool = True  # the rate falls evenly to zero
+    decay: float = 0.0  # the weight of an L2 penalty on the parameters, times the count of rows
+
+
+@np.errstate(all="ignore")  # an overflow is reported below, with its remedy
+def train(model: Model, objective: Objective, descent: Descent) -> Path:
+    """Descend on the objective. The path holds the start, the end and some rounds between."""
+    directions = [descent.optimizer(descent.momentum) for _ in model.parameters]
+    paces = model.paces() if descent.relative else [1.0] * len(directions)
+    decay = descent.decay / objective.examples.rows
+    path = {0: model}
+    for t in range(objective.rounds):
+        for update, batch in enumerate(objective.round(model)):
+            gradient = batch.gradient(model)
+            if decay:
+                gradient = [g + decay * p for g, p in zip(gradient, model.parameters, strict=True)]
+            if descent.relative:
+                gradient = [unit_rms(each) for each in gradient]
+            progress = (t + update / objective.updates) / objective.rounds
+            rate = descent.rate * (1 - progress * descent.slows_down)
+            steps = zip(model.parameters, paces, directions, gradient, strict=True)
+            model = model.with_parameters([p - rate * pace * way(g) for p, pace, way, g in steps])
+        if not all(np.abs(array).max() < LARGEST_PARAMETER for array in model.parameters):
+            raise MbbError(f"Training diverged at a rate of {descent.rate:g}. Give a lower --rate.")
+        if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS) == 0:
+            path[t + 1] = model
+    return path
+
+
+def end_of(path: Path) -> Model:
+    return path[max(path)]

@@ -1,0 +1,67 @@
+"""Maximum Bayes Boundary-ness: the loss that Step 2 of a round descends on."""
+
+from collections.abc import Iterator
+from functools import partial
+from math import log
+
+import numpy as np
+
+from mbbcli.engine.models.base import Gradient, Model, Pass
+from mbbcli.engine.numerics.arrays import Floats, Ints, best_other, one_hot, row_dots, sigmoid
+from mbbcli.engine.training.boundary import DAMPING, Anchors, entropy, find_anchors, moved_log_odds
+from mbbcli.engine.training.objective import Batch, Examples, Objective, Schedule
+
+ROUNDS, EPOCHS, ANCHORS = 30, 2, 300
+PAPER_ROWS = 1000
+
+
+class Mbb(Objective):
+    """S = L + β · penalty, the paper's equation 5. A new penalty overrides `penalty`."""
+
+    takes = ("epochs", "rounds", "anchors", "noise", "beta")
+    follows_estimate = moves_boundary = True
+
+    def __init__(self, examples: Examples, schedule: Schedule, rng: np.random.Generator) -> None:
+        super().__init__(examples, schedule, rng)
+        usual = round(ROUNDS * schedule.effort)
+        self.rounds = usual if schedule.rounds is None else schedule.rounds
+        self.updates, self.anchors = schedule.epochs or EPOCHS, schedule.anchors or ANCHORS
+
+    def round(self, model: Model) -> Iterator[Batch]:
+        drawn = self.rng.integers(len(self.examples.x), size=3 * self.anchors // 2 + 1)
+        x, labels = self.examples.x.take(drawn, axis=0), self.examples.labels[drawn]
+        anchors = find_anchors(model.scores(x), self.examples.targets(drawn), self.anchors)
+        if anchors is None:
+            return
+        batch = Batch(x[anchors.places], partial(boundary_loss, anchors=anchors))
+        if beta := self.schedule.beta:
+            # Up to the paper's sizes this is its sum over rows. Past them it fades, like a prior.
+            weight = beta * min(self.examples.rows, PAPER_ROWS**2 / self.examples.rows)
+            batch = batch._replace(
+                penalty=[weight * each for each in self.penalty(model, x, labels)[1]]
+            )
+        yield from [batch] * self.updates
+
+    def penalty(self, model: Model, x: Floats, labels: Ints) -> tuple[float, Gradient]:
+        """The mean g_y* of points x with these labels, and its gradient in the prototypes."""
+        forward = model.forward(x)
+        value, d_scores = rival_score(forward.scores, labels)
+        d_centres, *others = forward.pullback(d_scores)
+        return value, [d_centres, *map(np.zeros_like, others)]  # offsets would sink without end
+
+
+def boundary_loss(forward: Pass, anchors: Anchors) -> tuple[float, Floats]:
+    """L = Σ W U with U = 1 − H, the paper's equations 2 and 3, and ∂L/∂g (m, C).
+
+    The posteriors on the boundary are p = sigmoid(z) and 1 − p, and ∂U/∂z = z p (1 − p) / ln 2.
+    """
+    z = moved_log_odds(forward.scores, anchors)
+    p = sigmoid(z)
+    d_gap = anchors.weights * z * p * (1 - p) * (-DAMPING * anchors.slope / log(2))
+    return float(anchors.weights @ (1 - entropy(p))), d_gap[:, None] * anchors.signs
+
+
+def rival_score(scores: Floats, labels: Ints) -> tuple[float, Floats]:
+    """The mean score g_y* of the best incorrect class, the paper's equation 4, and its gradient."""
+    d_scores = one_hot(best_other(scores, labels), scores.shape[1]) / len(scores)
+    return float(row_dots(scores, d_scores).sum()), d_scores

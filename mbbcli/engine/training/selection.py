@@ -1,0 +1,94 @@
+"""Model selection against the estimate, which needs no held-out labels."""
+
+from collections.abc import Callable, Sequence
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from mbbcli.engine.embedding import Embedding
+from mbbcli.engine.models.base import Model
+from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.posteriors.estimate import Estimate, regrets
+from mbbcli.engine.rows import Rows
+from mbbcli.engine.training.augmentation import Points, points_like
+from mbbcli.engine.training.loop import Path, end_of
+from mbbcli.engine.training.objective import Objective
+
+LEAST_POINTS, MOST_POINTS = 1000, 6000
+STANDARD_ERRORS = 0.6
+MOST_GROWTH = 3
+STALLED = 0.8  # a larger model that keeps this share of the regret ends the search
+LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
+
+
+class Judge(NamedTuple):
+    """Measures a model's regret: how much more than the plug-in rule it would cost on new rows."""
+
+    points: Points  # their posteriors are weighted by the costs
+    uncertainty: float  # of the estimate's own error
+
+    def regret(self, predicted: Ints) -> float:
+        return float(np.mean(self.points.weights * regrets(self.points.posteriors, predicted)))
+
+    @property
+    def majority_regret(self) -> float:
+        _, _, weights, posteriors = self.points
+        return self.regret(np.full(len(weights), (weights @ posteriors).argmax()))
+
+
+def judge_of(
+    rows: Rows, estimate: Estimate, costs: Floats, noise: float | None, rng: np.random.Generator
+) -> Judge:
+    count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
+    points = points_like(rows, estimate.posteriors, count, noise, rng, 0.5)
+    weighted = points._replace(posteriors=points.posteriors * costs)
+    if not len(rows.held):
+        return Judge(weighted, 0.0)
+    labels = rows.labels[rows.held]
+    losses = costs[labels] * ((estimate.held_out * costs).argmax(axis=1) != labels)
+    # One error more keeps a flawless count from promising a flawless rule.
+    variance = float(losses.var()) + 1 / len(labels)
+    return Judge(weighted, STANDARD_ERRORS * sqrt(variance / len(rows)))
+
+
+class Run(NamedTuple):
+    """One training of one model."""
+
+    embedding: Embedding
+    objective: Objective
+    path: Path
+    regret: float = inf  # until it is judged
+
+    @property
+    def model(self) -> Model:
+        return end_of(self.path)
+
+
+Trainer = Callable[[int], Run]  # from the growth: each step is a larger model, trained for longer
+
+
+def judged(run: Run, judge: Judge) -> Run:
+    """The run with its regret. MBB never leaves a model worse than it was: then the start stays."""
+    x, start = run.embedding(judge.points.x), run.path[0]
+    before, after = (judge.regret(each.scores(x).argmax(axis=1)) for each in (start, run.model))
+    if before < after:
+        return run._replace(path=run.path | {max(run.path): start}, regret=before)
+    return run._replace(regret=after)
+
+
+def grown(trainers: Sequence[Trainer], judge: Judge) -> Run:
+    """The first run within the estimate's uncertainty; else the best, grown while that pays."""
+    runs = []
+    for trainer in trainers:
+        runs.append(judged(trainer(0), judge))
+        if runs[-1].regret <= judge.uncertainty:
+            return runs[-1]
+    best, trainer = min(zip(runs, trainers, strict=True), key=lambda pair: pair[0].regret)
+    for growth in range(1, MOST_GROWTH + 1):
+        run = judged(trainer(growth), judge)
+        stalled = STALLED * best.regret < run.regret < LOST * judge.majority_regret
+        best = min(best, run, key=lambda each: each.regret)
+        if stalled or best.regret <= judge.uncertainty * 1.5**growth:  # each step costs more
+            break
+    return best

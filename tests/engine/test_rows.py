@@ -1,0 +1,66 @@
+"""Folds, draws, and the points that are made from rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mbbcli.engine.rows import fitting_folds, stratified_folds
+from mbbcli.engine.training.augmentation import points_like
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def test_folds_are_even_and_small_classes_always_train():
+    y = np.repeat([0, 1, 2], [50, 12, 2])
+    folds = stratified_folds(y, np.random.default_rng(0))
+    assert np.bincount(folds[y == 0]).tolist() == [10] * 5
+    assert set(np.bincount(folds[y == 1])) == {2, 3}
+    assert set(folds[y == 2]) == {-1}
+
+
+@given(seeds, st.integers(1, 30_000), st.integers(1, 200))
+def test_no_fold_parts_a_group_or_a_time(seed, rows, count):
+    rng = np.random.default_rng(seed)
+    labels, units = rng.integers(3, size=rows), rng.integers(count, size=rows)
+    for folds in fitting_folds(labels, rng, groups=units), fitting_folds(labels, rng, times=units):
+        assert pd.Series(folds).groupby(units).nunique().max() == 1
+        assert folds.max() < 0 or folds.min() < folds.max()  # a fold has rows to learn from
+
+
+@pytest.mark.parametrize(("rows", "held"), [(9, 0), (300, 300), (20_000, 4000), (320_000, 20_000)])
+def test_a_large_table_holds_out_only_what_it_takes(rows, held):
+    assert np.sum(fitting_folds(np.arange(rows) % 2, np.random.default_rng(0)) >= 0) == held
+
+
+def test_a_draw_reaches_a_rare_class_and_its_weights_undo_that(rows_of):
+    rows = rows_of(np.zeros((1000, 1)), np.arange(1000) < 10)
+    drawn, weights = rows.draw(40_000, np.random.default_rng(0))
+    assert rows.labels[drawn].mean() == pytest.approx(0.255, abs=0.01)
+    assert np.mean(weights * rows.labels[drawn]) == pytest.approx(0.01, abs=0.001)
+
+
+@pytest.fixture
+def mixed(rows_of):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "size": np.where(rng.random(400) < 0.2, np.nan, rng.normal(size=400)),
+            "rooms": rng.integers(5, size=400),
+            "town": rng.choice([f"t{k}" for k in range(30)], 400),
+        }
+    )
+    return rows_of(table, np.arange(400) % 2)
+
+
+def test_points_look_like_rows(mixed):
+    x = points_like(mixed, np.copy, 4000, None, np.random.default_rng(0)).x
+    assert np.isnan(x[:, 0]).mean() == pytest.approx(np.isnan(mixed.x[:, 0]).mean(), abs=0.03)
+    assert len(np.unique(x[:, 0])) > 2000
+    assert [set(x[:, column]) == set(mixed.x[:, column]) for column in (1, 2)] == [True, True]
+
+
+def test_without_noise_the_points_are_the_rows(mixed):
+    x = points_like(mixed, np.copy, 1000, 0, np.random.default_rng(0)).x
+    assert {row.tobytes() for row in x} <= {row.tobytes() for row in mixed.x}
