@@ -12,7 +12,7 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import Command, seed_option
+from mbbcli.cli.options import Command, _once, seed_option
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.cli.views import View, view_options
 from mbbcli.data.catalog import PAPER_SETS
@@ -27,7 +27,7 @@ from mbbcli.experiments.plan import (
     DEFAULT_SPLITS,
     MAX_TRIALS,
     SHIPPED_PLAN,
-    Data,
+    DataSpec,
     Experiment,
     Terms,
     chosen,
@@ -96,7 +96,9 @@ def sweep_options(command: Command) -> Command:
 @click.option(
     "--splits",
     type=click.IntRange(1, MAX_TRIALS),
-    default=DEFAULT_SPLITS,
+    default=[DEFAULT_SPLITS],
+    multiple=True,
+    callback=_once,
     show_default=True,
     metavar="N",
     help="How many splits; split k has the seed --seed + k.",
@@ -104,7 +106,9 @@ def sweep_options(command: Command) -> Command:
 @click.option(
     "--train-share",
     type=float,
-    default=HALF,
+    default=[HALF],
+    multiple=True,
+    callback=_once,
     show_default=True,
     metavar="F",
     help="The share of the rows that trains.",
@@ -134,16 +138,18 @@ def compare(
 ) -> None:
     """Print the test error of several methods on the same splits.
 
-    DATA are catalog names or tables; by default the paper's four. Without --method, the columns
-    are the paper's: mbb at each --beta, mbb at β = 0, and cv. A setting that is repeated, as in
-    --prototypes 2 --prototypes 5, is swept.
+    DATA are catalog names or tables; by default the paper's four. Without --method, the paper's
+    sets, and any data with --beta, get the paper's columns: mbb at each --beta, mbb at β = 0, and
+    cv, with the kernel estimator. Other data get auto, mbb, lightgbm and majority.
+
+    A setting that is repeated, as in --prototypes 2 --prototypes 5, is swept.
     """
     if reading.test and len(data) != 1:
         raise WrongCallError("--test goes with exactly one DATA, the table to train on.")
     if not 0 < train_share < 1:
         raise WrongCallError("--train-share must lie between 0 and 1, such as 0.8.")
     terms = Terms(train_share=train_share, balance=costs.balance, cost=costs.of)
-    datasets = [Data(path=path, **dict(reading), **dict(terms)) for path in data or PAPER_SETS]
+    datasets = [DataSpec(path=path, **dict(reading), **dict(terms)) for path in data or PAPER_SETS]
     seeds = range(seed, seed + splits)
     experiment = Experiment.of("compare", datasets, methods, sweeps, seeds, view.metric, Path.cwd())
     experiment.refuse_unused(sweeps)

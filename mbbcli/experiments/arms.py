@@ -44,9 +44,13 @@ def checked_value(setting: str, value: Any, folder: Path) -> Any:
     return getattr(settings, setting)
 
 
-def paper_columns(sweeps: Sweeps) -> tuple[Sequence[str], Sweeps]:
-    """`mbb` at each β and at 0, and `cv`."""
-    return ("mbb", "cv"), {**sweeps, "beta": [*sweeps.get("beta", [DEFAULT_BETA]), 0.0]}
+def default_columns(sweeps: Sweeps, on_papers_sets: bool) -> tuple[Sequence[str], Sweeps]:
+    """Where no method is named: the paper's three columns, or ours beside the usual baselines."""
+    if not (on_papers_sets or "beta" in sweeps):
+        return ("auto", "mbb", "lightgbm", "majority"), sweeps
+    estimator = {} if "neighbours" in sweeps else {"estimator": ["kernel"]}
+    betas = [*sweeps.get("beta", [DEFAULT_BETA]), 0.0]
+    return ("mbb", "cv"), {**estimator, **sweeps, "beta": betas}
 
 
 def arms_of(methods: Sequence[str], sweeps: Sweeps, folder: Path) -> list[Arm]:

@@ -12,14 +12,14 @@ import pandas as pd
 from mbbcli.errors import MbbError
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.trial import Report, Task
+from mbbcli.experiments.trial import SplitTask, Report
 
 CONNECT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
-def on_cluster(address: str, tasks: list[Task]) -> Generator[Report]:
+def on_cluster(address: str, tasks: list[SplitTask]) -> Generator[Report]:
     try:
         import distributed
     except ImportError:
@@ -40,7 +40,7 @@ def on_cluster(address: str, tasks: list[Task]) -> Generator[Report]:
         ) from None
 
 
-def _reports(client: Any, queue: Any, tasks: list[Task]) -> Generator[Report]:
+def _reports(client: Any, queue: Any, tasks: list[SplitTask]) -> Generator[Report]:
     """A worker that Dask cannot hand a task to dies, so it gets bytes, and loads them itself."""
 
     def load_and_run(work: bytes, problem: bytes, queue: Any) -> None:  # local, so sent by value
@@ -69,7 +69,7 @@ def _reports(client: Any, queue: Any, tasks: list[Task]) -> Generator[Report]:
 
 
 def _run(trials: list[Trial], problem: Problem, queue: Any) -> None:
-    for key, outcome in Task(problem, trials).reports():
+    for key, outcome in SplitTask(problem, trials).reports():
         queue.put((key, outcome and outcome.model_dump_json()))
 
 

@@ -27,9 +27,9 @@ from mbbcli.experiments.arms import (
     Sweeps,
     arms_of,
     checked_value,
+    default_columns,
     known_method,
     most_arms,
-    paper_columns,
     refuse_unused,
 )
 from mbbcli.experiments.metrics import Metric
@@ -53,7 +53,7 @@ class Terms(BaseModel):
         return Costs(balance=self.balance, of=self.cost)
 
 
-class Data(Reading, Terms):
+class DataSpec(Reading, Terms):
     """A catalog name or a path, how to read it, and what to call it."""
 
     path: str = ""
@@ -85,7 +85,7 @@ class Data(Reading, Terms):
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    datasets: Sequence[Data]
+    datasets: Sequence[DataSpec]
     methods: Sequence[str]
     sweeps: Sweeps
     seeds: range
@@ -96,7 +96,7 @@ class Experiment:
     def of(
         cls,
         name: str,
-        datasets: Sequence[Data],
+        datasets: Sequence[DataSpec],
         methods: Sequence[str],
         sweeps: Sweeps,
         seeds: range,
@@ -105,7 +105,9 @@ class Experiment:
     ) -> Self:
         """With the default methods and metric where none are given."""
         if not methods:
-            methods, sweeps = paper_columns(sweeps)
+            entries = [find(data.path) for data in datasets]
+            on_papers_sets = all(entry and entry.paper for entry in entries)
+            methods, sweeps = default_columns(sweeps, on_papers_sets)
         datasets = list({data.model_dump_json(): data for data in datasets}.values())
         experiment = cls(
             name, datasets, methods, sweeps, seeds, metric or _metric(datasets), folder
@@ -127,7 +129,7 @@ class Experiment:
         refuse_unused(settings, arms_of(self.methods, few, self.folder))
 
 
-def _metric(datasets: Sequence[Data]) -> Metric:
+def _metric(datasets: Sequence[DataSpec]) -> Metric:
     if any(data.cost for data in datasets):
         return "cost"
     return "balanced-error" if any(data.balance for data in datasets) else "error"
@@ -149,7 +151,7 @@ def _existing(path: str, folder: Path) -> str:
     return str(file)
 
 
-def _located(data: Data, info: ValidationInfo) -> Data:
+def _located(data: DataSpec, info: ValidationInfo) -> DataSpec:
     """Make paths relative to the plan's folder."""
     folder, path = _folder(info), data.path or data.name
     if not path:
@@ -166,7 +168,7 @@ def _folder(info: ValidationInfo) -> Path:
 
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 BarePath = BeforeValidator(lambda value: {"path": value} if isinstance(value, str) else value)
-LocatedData = Annotated[Data, BarePath, AfterValidator(_located)]
+LocatedData = Annotated[DataSpec, BarePath, AfterValidator(_located)]
 MethodName = Annotated[str, AfterValidator(known_method)]
 
 
@@ -184,7 +186,7 @@ class Scope(Shared, extra="forbid"):
     """The keys of an experiment, its settings aside."""
 
     datasets: Annotated[list[LocatedData], Field(min_length=1), OneOrMore] = [
-        Data(path=name) for name in PAPER_SETS
+        DataSpec(path=name) for name in PAPER_SETS
     ]
     methods: Annotated[list[MethodName], Field(min_length=1), OneOrMore] = []
     splits: int = Field(default=DEFAULT_SPLITS, ge=1, le=MAX_TRIALS)
@@ -198,7 +200,7 @@ class Scope(Shared, extra="forbid"):
     def experiment(self, name: str, defaults: "Scope", folder: Path) -> Experiment:
         keys = defaults.model_copy(update=_given(self))
         shared = {key: value for key, value in _given(keys).items() if key in Shared.model_fields}
-        datasets = [Data(**shared | _given(data)) for data in keys.datasets]
+        datasets = [DataSpec(**shared | _given(data)) for data in keys.datasets]
         seeds = range(keys.seed, keys.seed + keys.splits)
         experiment = Experiment.of(
             name, datasets, keys.methods, keys.sweeps, seeds, keys.metric, folder

@@ -11,7 +11,7 @@ from mbbcli.data import splits
 from mbbcli.data.dataset import Dataset, digest
 from mbbcli.data.sources import Source
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.experiments.plan import Data
+from mbbcli.experiments.plan import DataSpec
 from mbbcli.experiments.records import Facts
 from mbbcli.messages import counted
 
@@ -23,7 +23,7 @@ class Problem:
     """It needs no file, so it can be sent to a worker."""
 
     source: Source
-    data: Data
+    data: DataSpec
     seeds: range
 
     @cached_property

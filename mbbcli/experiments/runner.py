@@ -7,10 +7,10 @@ from mbbcli.errors import MbbError
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.trial import Report, Task
+from mbbcli.experiments.trial import SplitTask, Report
 
 # Runs the tasks and yields their reports. It ends early if workers die.
-Workers = Callable[[list[Task]], Generator[Report]]
+Workers = Callable[[list[SplitTask]], Generator[Report]]
 
 DIED = Outcome(failure="Its worker died, and again when it ran alone. Memory may have run out.")
 
@@ -43,8 +43,8 @@ def run_trials(
                 yield left.pop(key), DIED
 
 
-def _tasks(trials: list[Trial], problems: Mapping[str, Problem]) -> list[Task]:
+def _tasks(trials: list[Trial], problems: Mapping[str, Problem]) -> list[SplitTask]:
     """The largest splits first, so that the workers end together."""
     trials.sort(key=lambda trial: -trial.facts.train)
     splits = grouped(trials, lambda trial: (trial.facts.fingerprint, trial.seed))
-    return [Task(problems[fingerprint], own) for (fingerprint, _), own in splits.items()]
+    return [SplitTask(problems[fingerprint], own) for (fingerprint, _), own in splits.items()]

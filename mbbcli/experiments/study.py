@@ -10,7 +10,7 @@ from mbbcli.data.catalog import find
 from mbbcli.data.dataset import digest
 from mbbcli.data.sources import Reading, Source, open_source
 from mbbcli.errors import MbbError
-from mbbcli.experiments.plan import Data, Experiment
+from mbbcli.experiments.plan import DataSpec, Experiment
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Design, Facts, Outcome, Row, Trial
 from mbbcli.experiments.runner import Workers, run_trials
@@ -97,7 +97,7 @@ class Study:
             started=time_ns(),
         )
 
-    def _pose(self, data: Data, seeds: range) -> Facts:
+    def _pose(self, data: DataSpec, seeds: range) -> Facts:
         key = data.path, data.reading
         if key not in self._sources:
             self._sources[key] = open_source(*key)
@@ -105,7 +105,7 @@ class Study:
         self._problems.setdefault(problem.fingerprint, problem)
         return problem.facts(self._origin(data, problem.source))
 
-    def _origin(self, data: Data, source: Source) -> str:
+    def _origin(self, data: DataSpec, source: Source) -> str:
         """What stays the same when a file is edited. A pipe has nothing but its content."""
 
         def place(path: str | None) -> str | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from mbbcli.data.splits import twin_share
-from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
 from mbbcli.experiments.metrics import Metric, class_errors, measured
 from mbbcli.experiments.problem import Problem
@@ -26,7 +26,7 @@ Report = tuple[str, Outcome | None]  # a trial's key; with None as it begins
 
 
 @dataclass(frozen=True)
-class Task:
+class SplitTask:
     """Trials on one split, which share its estimate of the posteriors."""
 
     problem: Problem
@@ -76,10 +76,6 @@ class Task:
         return Split(train, test, seed, self.problem.data.costs.weights(train))
 
     @cached_property
-    def _weights(self) -> Floats | None:
-        return self.problem.data.costs.weights(self._split.train)
-
-    @cached_property
     def _twins(self) -> float:
         drawn = self.problem.source.mixture
         return 0.0 if drawn else twin_share(self._split.train, self._split.test)
@@ -89,7 +85,7 @@ class Task:
         """The metrics of the best rule that ignores the features."""
         train, rows = self._split.train, len(self._split.test)
         priors = train.class_counts() / len(train)
-        label = (priors * (1 if self._weights is None else self._weights)).argmax()
+        label = (priors * self._split.costs).argmax()
         return self._metrics(Prediction(np.full(rows, label), np.tile(priors, (rows, 1)), 0))
 
     def _metrics(
@@ -98,9 +94,9 @@ class Task:
         predicted, probabilities, _ = prediction
         found = measured(
             self._split.test.labels[rows],
-            predicted[rows].astype(int),
+            predicted[rows],
             None if probabilities is None else probabilities[rows],
-            self._weights,
+            self._split.costs,
         )
         return {metric: value for metric, value in found.items() if value is not None}
 

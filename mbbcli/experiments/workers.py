@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Lock
 from threading import Thread
 
-from mbbcli.experiments.trial import Report, Task
+from mbbcli.experiments.trial import SplitTask, Report
 from mbbcli.threads import use_one_thread
 
 # A fork inherits the imports, which take longer than a small study's trials. It is safe while
@@ -25,12 +25,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def on_processes(jobs: int, tasks: list[Task]) -> Generator[Report]:
+def on_processes(processes: int, tasks: list[SplitTask]) -> Generator[Report]:
     """Reports come as each trial ends, not with its task's result, so a kill loses none."""
     use_one_thread()
     ours, theirs = CONTEXT.Pipe()
     ends = (ours, theirs, CONTEXT.Lock())
-    pool = ProcessPoolExecutor(min(jobs, len(tasks)), CONTEXT, _start_worker, ends)
+    pool = ProcessPoolExecutor(min(processes, len(tasks)), CONTEXT, _start_worker, ends)
     with pool, ours, suppress(BrokenExecutor, EOFError, OSError):
         with theirs:
             futures = [pool.submit(_run, task) for task in tasks]
@@ -57,7 +57,7 @@ def _exit_on_hang_up(pipe: Connection) -> None:
     os._exit(0)
 
 
-def _run(task: Task) -> None:
+def _run(task: SplitTask) -> None:
     pipe, turn = _parent
     for report in task.reports():
         with turn:

@@ -1,5 +1,6 @@
 import io
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from mbbcli.cli import studies
 from mbbcli.data.sources import open_source
-from mbbcli.engine.posteriors import ESTIMATORS
+from mbbcli.engine.settings import ESTIMATORS
 from mbbcli.experiments.arms import METHOD_NAMES
-from mbbcli.experiments.methods import METHODS
-from mbbcli.experiments.peers import PEERS
 
 
 def methods(*names):
@@ -43,6 +43,47 @@ def test_the_default_is_the_papers_two_tables(mbb, as_json):
     assert "Bayes error of gmm300: 0.1204" in text
     assert max(map(len, text.splitlines())) <= 80
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("args", "columns"),
+    [
+        ("German", [("mbb", "kernel"), ("mbb", "kernel"), ("cv", None)]),
+        ("t.csv --beta 1e-4", [("mbb", "kernel"), ("mbb", "kernel"), ("cv", None)]),
+        ("German --neighbours 3", [("mbb", "neighbours"), ("mbb", "neighbours"), ("cv", None)]),
+        ("German --method mbb", [("mbb", "stack")]),
+        ("t.csv", [("auto", "stack"), ("mbb", "stack"), ("lightgbm", None), ("majority", None)]),
+    ],
+)
+def test_only_the_papers_columns_take_the_kernel_estimator(mbb, monkeypatch, table, args, columns):
+    table("t.csv")
+    studied = []
+    monkeypatch.setattr(studies, "_carry_out", lambda study, *_, plan: studied.append(study))
+    assert mbb("compare", *args.split()).exit_code == 0
+    arms = studied[0].designs[0].arms
+    estimators = [None if arm.method == "cv" else arm.settings.get("estimator") for arm in arms]
+    assert list(zip([arm.method for arm in arms], estimators, strict=True)) == columns
+
+
+def test_the_papers_table_needs_no_lightgbm(start):
+    Path("lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    run = start("mbbcli", "compare", "gmm300", "--splits", 1, "--epochs", 2)
+    out, err = run.communicate()
+    assert (run.returncode, "kernel estimator" in out) == (0, True), err
+
+
+def test_workers_train_trees_after_their_parent_did_on_several_threads(start):
+    Path("warm.py").write_text("""
+import lightgbm, numpy
+from mbbcli.cli import main
+
+rows = lightgbm.Dataset(numpy.random.rand(5000, 9), numpy.random.rand(5000))
+lightgbm.train({"num_threads": 2, "verbosity": -1}, rows, 2)
+main("compare gmm300 --method plug-in --method lightgbm --method boosting --splits 1".split())
+""")
+    run = start("warm")
+    _, err = run.communicate(timeout=120)
+    assert run.returncode == 0, err
 
 
 def test_the_papers_figures_appear_only_where_they_apply(as_json, table):
@@ -80,9 +121,8 @@ def test_trials_on_a_split_share_its_estimator(errors, monkeypatch, table):
 
     monkeypatch.setitem(ESTIMATORS, "kernel", counted)
     table("t.csv")
-    errors(
-        "compare", "t.csv", *methods("mbb", "plug-in"), "--beta", 0, "--beta", 1e-5, "--splits", 3
-    )
+    settings = ("--estimator", "kernel", "--beta", 0, "--beta", 1e-5)
+    errors("compare", "t.csv", *methods("mbb", "plug-in"), *settings, "--splits", 3)
     assert Path("estimators").read_text() == "|||"
 
 
@@ -91,10 +131,11 @@ def test_every_method_copes_with_tiny_classes_and_fits_80_columns(mbb, table):
     frame.loc[:2, "kind"] = ["one", "two", "two"]
     frame.to_csv("t.csv", index=False)
     table("four.csv", rows=4)
-    done = mbb("compare", "t.csv", "four.csv", *methods(*METHOD_NAMES), "--splits", 1)
+    names = [name for name in METHOD_NAMES if name != "catboost" or find_spec(name)]
+    done = mbb("compare", "t.csv", "four.csv", *methods(*names), "--splits", 1)
     assert done.exit_code == 0, done.stderr
     assert max(map(len, done.stdout.splitlines())) <= 80
-    assert all(f"\n{name} " in done.stdout for name in [*METHODS, *PEERS])
+    assert all(f"\n{name} " in done.stdout for name in names)
 
 
 def test_mbb_takes_any_model_and_objective(as_json, table):
@@ -119,6 +160,7 @@ def test_only_the_named_methods_and_betas_run(errors, table):
         ("--model mlp --beta 1e-5", "takes beta"),
         ("--beta -1", "beta"),
         ("--estimator kernal", "Did you mean 'kernel'?"),
+        ("--train-share 0.2 --train-share 0.8", "given twice"),
         ("--train-share 1", "between 0 and 1"),
         ("--train-share nan", "between 0 and 1"),
         ("german --cost 3=2", "no class has that label"),

@@ -31,3 +31,9 @@ def test_new_trials_join_the_old_ones(errors):
     kept = now[now["dataset"] != "gauss2"].reset_index(drop=True)
     pd.testing.assert_frame_equal(kept[then.columns], then)
     assert len(now) == len(then) + 2
+
+
+def test_a_metric_that_it_lacks_is_named(mbb):
+    done = mbb("report", "store", "--only", "penalty", "--metric", "auc")
+    assert done.exit_code == 0
+    assert "was not stored by mbb 0.1.0" in " ".join(done.stdout.split())

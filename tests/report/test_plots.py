@@ -2,6 +2,7 @@ import csv
 import json
 from base64 import b64decode
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -139,23 +140,39 @@ def test_the_plane_is_in_the_datas_units_and_an_outlier_does_not_stretch_it():
     prototypes = next(each for each in axes.collections if len(each.get_offsets()) == 2)
     centres = np.asarray(prototypes.get_offsets())[:, ::-1]
     encoded = classifier.encoder.transform(centres)  # rounded to about 0.001
-    np.testing.assert_allclose(encoded, classifier.model.centres, atol=1e-3)
+    np.testing.assert_allclose(encoded, classifier.trained.prototypes()[0], atol=1e-3)
 
 
 def test_figure_1_shows_the_true_posteriors_and_their_entropy():
     upper, lower = drawn(draw_boundaryness, scene_of("gauss2"), None).axes
-    x, shown = next(line for line in upper.lines if line.get_linestyle() == "--").get_data()
+    curves = [line.get_data() for line in upper.lines if line.get_linestyle() == "--"]
+    x, shown = max(curves, key=lambda curve: curve[1][len(curve[1]) // 4])
+    (true_entropy,) = (line for line in lower.lines if line.get_linestyle() == "--")
     narrow, wide = 0.7 * stats.norm(0, 1).pdf(x), 0.3 * stats.norm(3, 2).pdf(x)
     np.testing.assert_allclose(shown, narrow / (narrow + wide), atol=1e-9)
     entropy = stats.entropy([narrow, wide], base=2)
-    np.testing.assert_allclose(lower.lines[1].get_ydata(), entropy, atol=1e-4)
+    np.testing.assert_allclose(true_entropy.get_ydata(), entropy, atol=1e-4)
 
 
 def test_history_ends_at_the_models_training_error():
     rows = open_source("gmm300").whole(0)
-    classifier = Classifier.fit(rows, Settings(), 0, traced=True)
+    classifier = Classifier.fit(rows, Settings(model="prototypes"), 0, traced=True)
     errors = drawn(draw_history, classifier, "").axes[2].lines[0].get_ydata()
     assert errors[-1] == pytest.approx(np.mean(classifier.predict(rows.features) != rows.labels))
+
+
+def test_a_plug_in_has_a_boundary_but_no_history(mbb):
+    assert mbb("train", "gmm300", "--model", "plug-in", "--out", "m.npz").exit_code == 0
+    assert mbb("plot", "boundary", "m.npz").exit_code == 0
+    done = mbb("plot", "history", "m.npz")
+    assert (done.exit_code, "--model" in done.stderr) == (1, True)
+
+
+def test_a_released_model_is_drawn_with_its_table(mbb):
+    folder = Path(__file__).parents[1] / "saved_models" / "format-1"
+    done = mbb("plot", "boundaryness", folder / "prototypes.npz", folder / "table.csv")
+    assert done.exit_code == 0, done.stderr
+    assert mbb("plot", "history", folder / "prototypes.npz").exit_code == 0
 
 
 @pytest.mark.parametrize("suffix", MAGIC)

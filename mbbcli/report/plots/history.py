@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mbbcli.classifier import Classifier
+from mbbcli.engine.settings import OBJECTIVES
 from mbbcli.errors import MbbError
 from mbbcli.report.plots.canvas import colour, panels
 
@@ -19,7 +20,7 @@ def draw_history(figure: Figure, classifier: Classifier, title: str) -> None:
             f"This is the {classifier.kind} rule, which has no rounds. Train with --model "
             "prototypes, scaled-prototypes or mlp to see some."
         )
-    step = "round" if classifier.settings.objective == "mbb" else "epoch"
+    step = "epoch" if classifier.settings.objective in set(OBJECTIVES) - {"mbb"} else "round"
     curves = {
         "loss": history.loss,
         "boundary-ness H": history.boundaryness,
