@@ -13,6 +13,7 @@ from mbbcli.engine.rows import Rows
 # to the last bit, and training, which magnifies any difference, takes the same course.
 STEPS = 1024
 
+SPAN = 2.0  # the distance that its ramps put between the two ends of a column
 MOST_PIECES, ALL_PIECES = 16, 128  # of one column, and of a table
 
 
@@ -46,7 +47,7 @@ class ShortTails(Part):
 
 
 class Pieces(Part):
-    """Ramps from 0 to 1 between neighbouring knots of a column (Gorishniy et al., 2022).
+    """Ramps between neighbouring knots of a column (Gorishniy et al., 2022).
 
     A threshold is then one weight. A gap lies halfway up every ramp.
     """
@@ -54,13 +55,16 @@ class Pieces(Part):
     columns: Ints
     starts: Floats
     slopes: Floats
+    heights: Floats
 
     def __call__(self, x: Floats) -> Floats:
         ramps = x.take(self.columns, axis=1)
         ramps -= self.starts
         ramps *= self.slopes
         np.copyto(ramps, 0.5, where=np.isnan(ramps))
-        return ramps.clip(0, 1, out=ramps)
+        ramps.clip(0, 1, out=ramps)
+        ramps *= self.heights
+        return ramps
 
 
 class GapFlags(Part):
@@ -110,9 +114,9 @@ def short_tailed_embedding(rows: Rows) -> Embedding:
     return Embedding((_short_tails(rows), *_marks(rows)))
 
 
-def threshold_embedding(rows: Rows, relevance: Floats | None) -> Embedding:
+def threshold_embedding(rows: Rows, relevance: Floats | None = None) -> Embedding:
     """The same with piecewise-linear ramps, of which the more relevant columns (d,) get more."""
-    return Embedding((_short_tails(rows), *_marks(rows), _pieces(rows, relevance)))
+    return Embedding((_short_tails(rows), *_marks(rows), pieces(rows, relevance)))
 
 
 def fenced_scores(rows: Rows) -> Scores:
@@ -141,7 +145,7 @@ def _marks(rows: Rows) -> list[Block]:
     return blocks
 
 
-def _pieces(rows: Rows, relevance: Floats | None) -> Pieces:
+def pieces(rows: Rows, relevance: Floats | None = None) -> Pieces:
     shares = np.ones(len(rows.numbers)) if relevance is None else relevance[rows.numbers] ** 0.5
     counts = (ALL_PIECES * shares / (shares.sum() or 1)).round().clip(max=MOST_PIECES).astype(int)
     sample = some_rows(rows.x, 4000)
@@ -157,4 +161,6 @@ def _pieces(rows: Rows, relevance: Floats | None) -> Pieces:
             starts += knots[:-1].tolist()
             ends += knots[1:].tolist()
     first, last = np.array([starts, ends], np.float32)
-    return Pieces(np.array(columns, np.intp), first, 1 / (last - first).clip(1e-9))
+    owners = np.array(columns, np.intp)
+    heights = SPAN / np.sqrt(np.bincount(owners)[owners], dtype=np.float32)
+    return Pieces(owners, first, 1 / (last - first).clip(1e-9), heights)

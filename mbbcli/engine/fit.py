@@ -18,12 +18,21 @@ from mbbcli.engine.training.augmentation import Points, supply
 from mbbcli.engine.training.calibration import Calibration, fitted_calibration
 from mbbcli.engine.training.loop import end_of, train
 from mbbcli.engine.training.objective import Examples, Schedule
-from mbbcli.engine.training.selection import Judge, Run, Trainer, grown, judge_of
+from mbbcli.engine.training.selection import (
+    GROWTH,
+    NEGLIGIBLE,
+    Judge,
+    Run,
+    Trainer,
+    grown,
+    judge_of,
+    smallest,
+)
 from mbbcli.engine.training.supervised import Distillation
 
 MAJORITY = "majority"
-FIRST_POINTS = 4000
-EFFORT = 3  # each growth has this many times the points and the rounds
+POINTS = 4000  # for an effort of 1
+MOST_EFFORT = 45
 MOST_CELLS = 30_000_000  # of the examples
 START_ROWS = 2000  # a class
 
@@ -95,15 +104,15 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         return [partial(_run, task, own, embedding) for embedding in embeddings]
 
     if settings.model == AUTO:
-        for kind in RECIPES:
-            run = grown(trainers(kind), judge)
-            if run.regret <= judge.uncertainty:
-                break
-        else:
+        if not (found := smallest(map(trainers, RECIPES), judge)):
             return Fit(PLUG_IN, estimate.posteriors)
+        kind, run = list(RECIPES)[found[0]], found[1]
     else:
-        kind, run = settings.model, grown(trainers(settings.model), judge)
-    if run.regret > judge.majority_regret + judge.uncertainty:
+        kind, recipe = settings.model, RECIPES[settings.model]
+        is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
+        room = 1 if is_settled else MOST_EFFORT / recipe.effort
+        run = grown(trainers(kind), judge, recipe.tolerance, room)
+    if run.regret > judge.majority_regret + NEGLIGIBLE * judge.standard_error:
         majority = Priors(rows.counts / len(rows))
         return Fit(MAJORITY, majority, _excess(majority, judge.points, costs))
     return _calibrated(kind, run, judge, costs)
@@ -116,9 +125,9 @@ def supervised(task: Task, settings: Settings) -> Run:
 
 def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> Run:
     """Start a model, warm it up if its kind needs that, and descend on the objective."""
-    rows, rng, effort = task.rows, stream(task.seed, "training"), EFFORT**growth
+    rows, rng = task.rows, stream(task.seed, "training")
     recipe, objective_type = RECIPES[settings.model], settings.objective_type
-    defaults = recipe.defaults_for(objective_type)
+    defaults, effort = recipe.defaults_for(objective_type), recipe.effort * GROWTH**growth
 
     by_class = map(rows.of_class, range(rows.classes))
     first = np.concatenate([own[some(len(own), START_ROWS, rng)] for own in by_class])
@@ -130,18 +139,19 @@ def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> R
     examples = _examples(task, embedding, effort, MOST_CELLS // (x.shape[1] + rows.classes), rng)
     if recipe.warm_up and objective_type.moves_boundary:
         model = end_of(train(model, Distillation(examples, Schedule(effort), rng), recipe.warm_up))
+        effort /= recipe.effort  # the objective then has little left to do
     objective = objective_type(examples, settings.schedule(effort), rng)
     return Run(embedding, objective, train(model, objective, settings.descent(defaults.descents)))
 
 
 def _examples(
-    task: Task, embedding: Embedding, effort: int, most: int, rng: np.random.Generator
+    task: Task, embedding: Embedding, effort: float, most: int, rng: np.random.Generator
 ) -> Examples:
     rows, costs = task.rows, task.costs
     if task.points is None:
         used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
         return Examples(embedding(used.x), used.labels, costs, len(rows))
-    count = min(FIRST_POINTS * effort, most)
+    count = min(round(POINTS * effort), most)
     x, labels, _, posteriors = task.points(count)
     return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
 

@@ -20,6 +20,7 @@ from mbbcli.engine.models.perceptron import ACTIVATIONS
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.kernel import kernel_ridges
+from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.posteriors.trees import boosted_trees
@@ -49,7 +50,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 }
 # Each is called with the rows and a generator.
 ESTIMATORS: dict[str, Callable[..., Estimate]] = {
-    "stack": partial(stack, [kernel_ridges, boosted_trees, class_densities]),
+    "stack": partial(stack, [kernel_ridges, boosted_trees, logistic_regression, class_densities]),
     "kernel": partial(stack, [kernel_ridges]),
     "neighbours": lambda rows, rng, count=None: stack(
         [partial(neighbours, count=count)], rows, rng

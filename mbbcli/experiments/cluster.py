@@ -12,7 +12,7 @@ import pandas as pd
 from mbbcli.errors import MbbError
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.trial import SplitTask, Report
+from mbbcli.experiments.trial import Report, SplitTask
 
 CONNECT_SECONDS = 10
 

@@ -7,7 +7,7 @@ from mbbcli.errors import MbbError
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.trial import SplitTask, Report
+from mbbcli.experiments.trial import Report, SplitTask
 
 # Runs the tasks and yields their reports. It ends early if workers die.
 Workers = Callable[[list[SplitTask]], Generator[Report]]

@@ -19,6 +19,7 @@ from mbbcli.data.sources import open_source
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Blend, Priors
 from mbbcli.engine.posteriors.kernel import kernel_ridges
+from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.trees import boosted_trees
 
@@ -52,10 +53,13 @@ def table():
 def with_every_member(classifier, data):
     """A small table would not give every member a weight, so they are blended by hand."""
     rows, rng = classifier.encoder.rows(open_source(str(data)).content, 0), np.random.default_rng(0)
-    members = [each(rows, rng).posteriors for each in (kernel_ridges, boosted_trees, neighbours)]
+    members = [
+        each(rows, rng).posteriors
+        for each in (kernel_ridges, boosted_trees, logistic_regression, neighbours)
+    ]
     sizes = replace(rows, x=rows.x[:, :1], levels=rows.levels[:1])
     members += [class_densities(sizes, rng).posteriors, Priors(rows.counts / len(rows))]
-    return replace(classifier, rule=Blend(np.full(5, 0.2), tuple(members)))
+    return replace(classifier, rule=Blend(np.full(len(members), 1 / len(members)), tuple(members)))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,22 @@
 """The kernel member: a blend of ridge regressions of the one-hot labels."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from mbbcli.engine.embedding import short_tailed_embedding
-from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, some
-from mbbcli.engine.posteriors.estimate import Chain, Estimate, Posteriors
+from mbbcli.engine.embedding import Block, Embedding, pieces, short_tailed_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
+from mbbcli.engine.numerics.columns import some_rows
+from mbbcli.engine.posteriors.estimate import Chain, Estimate
 from mbbcli.engine.posteriors.local import has_detail, local_ridge
 from mbbcli.engine.posteriors.metric_learning import learned_metric
-from mbbcli.engine.posteriors.metrics import Metric, mapped, whitening
+from mbbcli.engine.posteriors.metrics import Metric, whitening
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.posteriors.stacking import blend_weights, blended
-from mbbcli.engine.rows import Rows
+from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
-METRIC_ROWS = 20_000
+RANK_SPREAD = 0.8  # beside a spread of 1 in the other features
 PROBED_ROWS = 20_000
 
 
@@ -22,34 +25,36 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     order = rng.permutation(len(rows))
     embedding = short_tailed_embedding(rows)
     x, labels, folds = embedding(rows.x)[order], rows.labels[order], rows.folds[order]
-    held = np.flatnonzero(folds >= 0)
+    held = np.flatnonzero(folds != ALWAYS_TRAINS)
 
-    whitened = whitening(x[:METRIC_ROWS], labels[:METRIC_ROWS])
+    whitened = whitening(x[:PROBED_ROWS], labels[:PROBED_ROWS])
     learned = learned_metric(x, labels, rows.classes, whitened)
-    metrics = [whitened] if learned is None else [learned, whitened]
+    first = Metric(whitened if learned is None else learned)
+    z, space = first(x), Chain((embedding, first))
+    smooth = [Estimate(*smooth_ridge(z, labels, rows.classes, width, folds)) for width in WIDTHS]
 
-    def member(metric: Floats, fit: tuple[Posteriors, Floats]) -> Estimate:
-        return Estimate(Chain((Metric(metric), fit[0])), fit[1])
-
-    z = mapped(x, metrics[0])
-    members = [
-        member(metrics[0], smooth_ridge(z, labels, rows.classes, width, folds)) for width in WIDTHS
-    ]
-    probed = np.sort(some(len(x), PROBED_ROWS, rng))
     targets = one_hot(labels[held], rows.classes)
-    best = min(members, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
-    unexplained = one_hot(labels[probed], rows.classes) - best.posteriors(x[probed])
-    for metric in metrics:  # both, since a smooth pilot misses what matters only close up
-        z = mapped(x, metric)
-        if has_detail(z[probed], unexplained):
-            members.append(member(metric, local_ridge(z, labels, rows.classes, folds, rng)))
+    best = min(smooth, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
+    unexplained = one_hot(labels[:PROBED_ROWS], rows.classes) - best.posteriors(z[:PROBED_ROWS])
+    members = [each._replace(posteriors=Chain((space, each.posteriors))) for each in smooth]
+    # Unlearned distances get a turn too, since a smooth pilot misses what matters only close up.
+    plain = _with_ranks(Chain((embedding, Metric(whitened))), rows)
+    for near in [plain] if learned is None else [space, plain]:
+        if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained):
+            ridge, held_out = local_ridge(near(rows.x)[order], labels, rows.classes, folds, rng)
+            members.append(Estimate(Chain((near, ridge)), held_out))
 
     blend = blended(members, blend_weights([each.held_out for each in members], labels[held]))
-    return Estimate(
-        Chain((embedding, blend.posteriors)),
-        blend.held_out[np.argsort(order[held])],
-        _directions(x, labels, rows.classes, learned),
-    )
+    directions = _directions(x, labels, rows.classes, learned)
+    return Estimate(blend.posteriors, blend.held_out[np.argsort(order[held])], directions)
+
+
+def _with_ranks(space: Block, rows: Rows) -> Block:
+    """The space beside piecewise-linear ramps, whose distances go by each column's ranks."""
+    ramps = pieces(rows)
+    spread = float(ramps(some_rows(rows.x, 1000)).var(axis=0).sum()) ** 0.5 or 1
+    ramps = replace(ramps, heights=ramps.heights * (RANK_SPREAD / spread))
+    return Embedding((space, ramps))
 
 
 def _directions(x: Floats, labels: Ints, classes: int, learned: Floats | None) -> Floats | None:

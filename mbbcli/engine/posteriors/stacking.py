@@ -11,6 +11,7 @@ from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.rows import ENOUGH_HELD_OUT, Rows
 
 LEAST_WEIGHT = 0.1  # a member that earns less is not worth its time
+LEANING = 10  # with few rows, the weights lean to being equal
 RACE_ROWS = 16_000
 WIDEST_POWER = 4.0
 MOST_CELLS = 200_000  # of the posteriors that one power is fitted to
@@ -68,7 +69,7 @@ def blend_weights(held_out: Sequence[Floats], labels: Ints) -> Floats:
     residuals = np.array([(each - targets).ravel() for each in held_out], np.float64)
     products = residuals @ residuals.T
     products /= max(products.diagonal().min(), 1e-9)
-    products += 3 / len(labels) * np.eye(len(products))  # few rows: lean to equal weights
+    products += LEANING / len(labels) * np.eye(len(products))
     kept = np.arange(len(products))
     while True:
         shares = np.linalg.lstsq(products[np.ix_(kept, kept)], np.ones(len(kept)))[0]

@@ -35,6 +35,8 @@ class Recipe(NamedTuple):
     start: Callable[..., Model]  # from rows, labels, the count of classes, a generator and a shape
     shape: Callable[[Rows, int, int], Shape]  # from the count of features and the growth so far
     defaults: Mapping[type, Defaults]  # an objective gets those of its nearest base
+    effort: float  # of its first run: how many points it learns at, and for how long
+    tolerance: float  # it grows until its regret is within so many standard errors of the estimate
     warm_up: Descent | None = None  # on cross-entropy, before an objective that moves a boundary
 
     def defaults_for(self, objective: type[Objective]) -> Defaults:
@@ -42,14 +44,14 @@ class Recipe(NamedTuple):
 
 
 def prototype_count(rows: Rows, features: int, growth: int) -> Shape:
-    """Fewer at first if rows are few beside the features; four times more with each growth."""
+    """Fewer at first if rows are few beside the features; three times more with each growth."""
     most = min(MOST_PROTOTYPES // rows.classes, int(rows.counts.max()))
     first = min(FIRST_PROTOTYPES, int(rows.counts.max()) // (2 * min(features, rows.x.shape[1])))
-    return {"prototypes": max(min(max(first, 1) * 4**growth, most), 1)}
+    return {"prototypes": max(min(max(first, 1) * 3**growth, most), 1)}
 
 
 def layer_widths(rows: Rows, features: int, growth: int) -> Shape:
-    return {"hidden": (96, 64) if growth < 2 else (192, 128), "activation": "relu"}
+    return {"hidden": (192, 128) if growth else (96, 64), "activation": "relu"}
 
 
 PROTOTYPES = Recipe(
@@ -57,6 +59,8 @@ PROTOTYPES = Recipe(
     embedding=lambda rows, relevance: standard_embedding(rows),
     start=first_prototypes,
     shape=prototype_count,
+    effort=1,
+    tolerance=1.5,
     defaults={
         Mbb: Defaults((Descent(sgd, 0.1, 0.7, True), Descent(adam, 0.4, 0.7, True))),
         Mce: Defaults((Descent(sgd, 1.0, 0.8), Descent(adam, 0.03, 0.8))),
@@ -69,6 +73,8 @@ PROTOTYPES = Recipe(
 SCALED_PROTOTYPES = PROTOTYPES._replace(
     embedding=threshold_embedding,
     start=first_scaled_prototypes,
+    effort=3,
+    tolerance=0.6,
     defaults={
         **PROTOTYPES.defaults,
         Mbb: Defaults((Descent(adam, 0.3, 0.7, True), Descent(sgd, 0.05, 0.7, True))),
@@ -80,6 +86,8 @@ PERCEPTRON = Recipe(
     embedding=threshold_embedding,
     start=first_perceptron,
     shape=layer_widths,
+    effort=5,
+    tolerance=0.8,
     defaults={
         Mbb: Defaults((Descent(adam, 5e-4, 0.7, True), Descent(sgd, 2e-4, 0.7, True))),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),

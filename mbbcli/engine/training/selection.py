@@ -1,7 +1,7 @@
 """Model selection against the estimate, which needs no held-out labels."""
 
-from collections.abc import Callable, Sequence
-from math import inf, sqrt
+from collections.abc import Callable, Iterable, Sequence
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from mbbcli.engine.training.loop import Path, end_of
 from mbbcli.engine.training.objective import Objective
 
 LEAST_POINTS, MOST_POINTS = 1000, 6000
-STANDARD_ERRORS = 0.6
-MOST_GROWTH = 3
+NEGLIGIBLE = 0.45  # standard errors; a model this near the estimate may take its place
+OUT_OF_REACH = 2.5  # times that, which the next kind of model would not make up
+GROWTH = 3  # the factor on a model's effort from one run to the next
+DEARER = 1.5  # and so the factor on the regret that is put up with
 STALLED = 0.8  # a larger model that keeps this share of the regret ends the search
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
@@ -26,7 +28,7 @@ class Judge(NamedTuple):
     """Measures a model's regret: how much more than the plug-in rule it would cost on new rows."""
 
     points: Points  # their posteriors are weighted by the costs
-    uncertainty: float  # of the estimate's own error
+    standard_error: float  # of the estimate's own error
 
     def regret(self, predicted: Ints) -> float:
         return float(np.mean(self.points.weights * regrets(self.points.posteriors, predicted)))
@@ -49,7 +51,7 @@ def judge_of(
     losses = costs[labels] * ((estimate.held_out * costs).argmax(axis=1) != labels)
     # One error more keeps a flawless count from promising a flawless rule.
     variance = float(losses.var()) + 1 / len(labels)
-    return Judge(weighted, STANDARD_ERRORS * sqrt(variance / len(rows)))
+    return Judge(weighted, sqrt(variance / len(rows)))
 
 
 class Run(NamedTuple):
@@ -77,18 +79,37 @@ def judged(run: Run, judge: Judge) -> Run:
     return run._replace(regret=after)
 
 
-def grown(trainers: Sequence[Trainer], judge: Judge) -> Run:
-    """The first run within the estimate's uncertainty; else the best, grown while that pays."""
-    runs = []
+def _first_runs(trainers: Sequence[Trainer], judge: Judge, tolerance: float) -> tuple[Run, Trainer]:
+    """The first run within the tolerance, or else the best."""
+    tried = []
     for trainer in trainers:
-        runs.append(judged(trainer(0), judge))
-        if runs[-1].regret <= judge.uncertainty:
-            return runs[-1]
-    best, trainer = min(zip(runs, trainers, strict=True), key=lambda pair: pair[0].regret)
-    for growth in range(1, MOST_GROWTH + 1):
-        run = judged(trainer(growth), judge)
-        stalled = STALLED * best.regret < run.regret < LOST * judge.majority_regret
+        tried.append((judged(trainer(0), judge), trainer))
+        if tried[-1][0].regret <= tolerance:
+            break
+    return min(tried, key=lambda pair: pair[0].regret)
+
+
+def grown(trainers: Sequence[Trainer], judge: Judge, tolerance: float, most_effort: float) -> Run:
+    """Larger and longer runs, until the regret is within so many standard errors or stalls."""
+    tolerance *= judge.standard_error
+    best, trainer = _first_runs(trainers, judge, tolerance)
+    for growth in range(1, 1 + int(log(most_effort, GROWTH) + 1e-9)):
+        if best.regret <= tolerance * DEARER ** (growth - 1):
+            break
+        run, before = judged(trainer(growth), judge), best.regret
         best = min(best, run, key=lambda each: each.regret)
-        if stalled or best.regret <= judge.uncertainty * 1.5**growth:  # each step costs more
+        if STALLED * before < run.regret < LOST * judge.majority_regret:
             break
     return best
+
+
+def smallest(kinds: Iterable[Sequence[Trainer]], judge: Judge) -> tuple[int, Run] | None:
+    """The place and the run of the first kind of model whose regret is negligible, if any."""
+    tolerance = NEGLIGIBLE * judge.standard_error
+    for place, trainers in enumerate(kinds):
+        run, _ = _first_runs(trainers, judge, tolerance)
+        if run.regret <= tolerance:
+            return place, run
+        if place and run.regret > OUT_OF_REACH * tolerance:  # the first is too plain to tell
+            break
+    return None

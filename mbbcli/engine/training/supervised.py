@@ -76,7 +76,7 @@ class Distillation(CrossEntropy):
     """The warm-up that gives a model a boundary: cross-entropy against the posteriors, if any."""
 
     batch_size = 256
-    least_updates = 150
+    least_updates = 60
 
     def _visits(self, count: int, size: int) -> int:
         return round(self.schedule.effort * self.least_updates) * size
