@@ -39,7 +39,8 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     members = [each._replace(posteriors=Chain((space, each.posteriors))) for each in smooth]
     # Unlearned distances get a turn too, since a smooth pilot misses what matters only close up.
     plain = _with_ranks(Chain((embedding, Metric(whitened))), rows)
-    for near in [plain] if learned is None else [space, plain]:
+    spaces: list[Block] = [plain] if learned is None else [space, plain]
+    for near in spaces:
         if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained):
             ridge, held_out = local_ridge(near(rows.x)[order], labels, rows.classes, folds, rng)
             members.append(Estimate(Chain((near, ridge)), held_out))
