@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from mbbcli import __version__
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import Categories, Encoder
+from mbbcli.data.description import Description, Origin, Outlook
+from mbbcli.data.encoding import Encoder
+from mbbcli.data.frames import model_features
 from mbbcli.data.migrations import from_format_1
 from mbbcli.data.model_file import damaged, read_model_file, write_model_file
 from mbbcli.data.tables.reading import Schema
@@ -27,46 +28,6 @@ from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import STORED, Settings
 from mbbcli.errors import MbbError
 from mbbcli.threads import one_thread
-
-
-class Origin(BaseModel):
-    """The data that a model was trained on."""
-
-    model_config = ConfigDict(frozen=True)
-
-    name: str
-    in_catalog: bool
-    fingerprint: str  # of the source
-    training_rows: str  # their `row_set_digest`
-    drop_duplicates: bool
-
-
-class Outlook(BaseModel):
-    """What to expect on new rows."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    expected_error: float | None  # None if the rows were too few to hold any out
-    majority_error: float
-
-
-class Description(BaseModel):
-    """All of a saved classifier but its arrays."""
-
-    program: str
-    kind: str
-    settings: dict[str, Any]
-    beta: float | None
-    seed: int = Field(ge=0)
-    classes: tuple[str, ...]
-    costs: tuple[PositiveFloat, ...]
-    table: Schema
-    categories: Categories
-    scaling: dict[str, Any]  # the outlines of the parts
-    rule: dict[str, Any]
-    outlook: Outlook | None
-    history: dict[str, list[float | None]] | None  # JSON has null for NaN
-    origin: Origin | None
 
 
 class Groundwork(NamedTuple):
@@ -98,9 +59,11 @@ class Classifier:
     beta: float | None  # that was in force
     seed: int  # of training, and of the split if there was one
     schema: Schema
+    counts: tuple[int, ...] | None = None  # of each class's training rows
     outlook: Outlook | None = None
     history: History | None = None
     origin: Origin | None = None
+    program: str = f"mbb {__version__}"  # that trained it
     seconds: float | None = None  # the fit's time, which is not saved
 
     @classmethod
@@ -111,6 +74,7 @@ class Classifier:
         seed: int,
         *,
         costs: Floats | None = None,
+        schema: Schema | None = None,
         groundwork: Groundwork | None = None,
         traced: bool = False,
     ) -> Self:
@@ -122,6 +86,8 @@ class Classifier:
             found = fit(rows, estimate, settings, seed, costs)
             run, points = found.run, found.points
             curves = history(run, rows, points) if traced and run and points else None
+        schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))
+        known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
         return cls(
             encoder,
             found.rule,
@@ -131,7 +97,8 @@ class Classifier:
             settings,
             settings.penalty,
             seed,
-            Schema.plain(encoder.columns, tuple(encoder.categories)),
+            schema.model_copy(update=known),
+            tuple(rows.counts.tolist()),
             _outlook(rows, estimate, found.excess, costs),
             curves,
             seconds=perf_counter() - began,
@@ -149,11 +116,11 @@ class Classifier:
         taken_apart(self.rule, "rule", arrays)
         return sum(array.nbytes for array in arrays.values())
 
-    def predict(self, features: pd.DataFrame | Floats) -> Ints:
-        """Each row's place in `classes`."""
+    def predict(self, features: Any) -> Ints:
+        """Each row's place in `classes`. The rows are a frame, an array or lists."""
         return self._of_posteriors(features, self.decide)
 
-    def probabilities(self, features: pd.DataFrame | Floats) -> Floats:
+    def probabilities(self, features: Any) -> Floats:
         """The posteriors (rows, classes). Without costs, a row's largest is its prediction."""
         return self._of_posteriors(features, normalised)
 
@@ -162,11 +129,9 @@ class Classifier:
         predicted: Ints = (probabilities * self.costs).argmax(axis=1)
         return predicted
 
-    def _of_posteriors(
-        self, features: pd.DataFrame | Floats, then: Callable[[Floats], NDArray[Any]]
-    ) -> NDArray[Any]:
+    def _of_posteriors(self, features: Any, then: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """In float64, so that a row's values do not depend on the rows beside it."""
-        x = self.encoder.transform(features)
+        x = self.encoder.transform(model_features(features, self.schema))
         with one_thread():
             width = x.shape[1] + len(self.classes)
             return in_blocks(lambda block: then(self.rule(block.astype(np.float64))), x, width)
@@ -175,12 +140,13 @@ class Classifier:
         arrays: Arrays = {}
         curves = self.history._asdict() if self.history else {}
         description = Description(
-            program=f"mbb {__version__}",
+            program=self.program,
             kind=self.kind,
             settings=self.settings.model_dump(),
             beta=self.beta,
             seed=self.seed,
             classes=self.classes,
+            counts=self.counts,
             costs=tuple(self.costs.tolist()),
             table=self.schema,
             categories=self.encoder.categories,
@@ -219,9 +185,11 @@ class Classifier:
             saved.beta,
             saved.seed,
             saved.table.model_copy(update={"categories": saved.categories}),
+            saved.counts,
             saved.outlook,
             _history_of(saved.history) if saved.history else None,
             saved.origin,
+            saved.program,
         )
 
     def _check_parts(self) -> None:
@@ -234,6 +202,7 @@ class Classifier:
             and set(self.schema.text) == set(self.encoder.categories)
             and {*columns, self.schema.label} <= set(self.schema.columns)
             and posteriors.shape == (1, len(self.classes)) == (1, len(self.costs))
+            and len(self.counts or self.classes) == len(self.classes)
             and np.isfinite(posteriors).all()
         ):
             raise ValueError
@@ -246,6 +215,13 @@ def _outlook(rows: Rows, estimate: Estimate, excess: float, costs: Floats) -> Ou
         expected_error=float(np.clip(wrong.mean() + excess, 0, 1)) if len(wrong) else None,
         majority_error=1 - rows.counts.max() / len(rows),
     )
+
+
+def _ranges(data: Dataset, encoder: Encoder) -> dict[str, tuple[float, float]]:
+    numbers = data.features.drop(columns=list(encoder.categories))
+    x = numbers.to_numpy(float)
+    ends = zip(numbers.columns, np.fmin.reduce(x).tolist(), np.fmax.reduce(x).tolist(), strict=True)
+    return {name: (low, high) for name, low, high in ends if -np.inf < low <= high < np.inf}
 
 
 def _history_of(curves: dict[str, list[float | None]]) -> History:

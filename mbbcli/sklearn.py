@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.costs import Costs
-from mbbcli.data.dataset import Dataset, frame_of
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.frames import as_frame, holds_numbers_only, training_features
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.names import distinct_names
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.settings import Settings, checked_settings
 from mbbcli.errors import MbbError
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
-    from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+    from sklearn.utils import Tags, check_consistent_length, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
@@ -35,7 +35,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are the flags of `mbb train`, and None leaves one at its default;
     `random_state` is `--seed`, and `class_weight` is `--cost` or, as "balanced", `--balance`.
-    X needs no scaling, may hold NaN and, as a DataFrame, text columns.
+    X needs no scaling, and may hold gaps and text columns.
     After `fit`, `classifier_` is the model that `mbb train` would have made.
     """
 
@@ -88,7 +88,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         targets = validate_data(self, y=y)
         check_classification_targets(targets)
         check_consistent_length(X, targets, groups)
-        features = self._features(X, _category_places(X), reset=True)
+        features, schema = training_features(self._checked(X, reset=True))
         classes, labels = np.unique(targets, return_inverse=True)
         if len(classes) < 2:
             raise MbbError("y holds only one class, and a classifier needs two.")
@@ -96,7 +96,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups))
         self.classifier_ = Classifier.fit(
-            rows, settings, self._seed(), costs=self._costs(classes, rows)
+            rows, settings, self._seed(), costs=self._costs(classes, rows), schema=schema
         )
         self.classes_ = classes
         return self
@@ -135,22 +135,20 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _as_in_training(self, x: Rows) -> pd.DataFrame:
         check_is_fitted(self, "classifier_")
-        encoder = self.classifier_.encoder
-        places = [encoder.columns.index(name) for name in encoder.categories]
-        return self._features(x, places, reset=False)
+        frame, schema = self._checked(x, reset=False), self.classifier_.schema
+        return frame.set_axis([name for name in schema.columns if name != schema.label], axis=1)
 
-    def _features(self, x: Rows, categories: list[int], reset: bool) -> pd.DataFrame:
-        """`x` checked, as a table. An array of numbers is not copied."""
-        if categories:
-            validate_data(self, x, reset=reset, skip_check_array=True)
-            table = _mixed_table(pd.DataFrame(x), categories)
-        else:
-            table = frame_of(validate_data(self, x, reset=reset, ensure_all_finite="allow-nan"))
-        if not reset:
-            table.columns = pd.Index(self.classifier_.encoder.columns)
-        elif hasattr(self, "feature_names_in_"):
-            table.columns = pd.Index(distinct_names(self.feature_names_in_))
-        return table
+    def _checked(self, x: Rows, reset: bool) -> pd.DataFrame:
+        """`x` as a frame, after scikit-learn's checks. An array of numbers is not copied."""
+        mixed = isinstance(x, np.ndarray) and x.dtype.kind in "OUMm"
+        if mixed or isinstance(x, list | tuple) or hasattr(x, "columns"):
+            frame = as_frame(x)
+            if not holds_numbers_only(frame):
+                validate_data(self, x, reset=reset, skip_check_array=True)
+                return frame
+        array = validate_data(self, x, reset=reset, ensure_all_finite="allow-nan")
+        names = getattr(self, "feature_names_in_", None)
+        return as_frame(array if names is None else pd.DataFrame(array, columns=names, copy=False))
 
 
 def _group_codes(groups: ArrayLike | None) -> Ints | None:
@@ -160,31 +158,3 @@ def _group_codes(groups: ArrayLike | None) -> Ints | None:
     if len(names) < 2:
         raise MbbError("groups holds a single group, so no rows could be held out.")
     return codes
-
-
-def _category_places(x: Rows) -> list[int]:
-    """A DataFrame's categorical columns and those of text alone. A stray word is an error later."""
-
-    def holds_categories(column: "pd.Series[Any]") -> bool:
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            return True
-        return column.dtype.kind == "O" and not pd.to_numeric(column, errors="coerce").count()
-
-    columns = x.items() if isinstance(x, pd.DataFrame) else ()
-    return [place for place, (_, column) in enumerate(columns) if holds_categories(column)]
-
-
-def _mixed_table(x: pd.DataFrame, categories: list[int]) -> pd.DataFrame:
-    columns = {}
-    for place, (_, column) in enumerate(x.items()):
-        if place in categories:
-            cells = column.astype(object).map(_category, na_action="ignore").to_numpy(object)
-        else:
-            cells = check_array(column, ensure_2d=False, ensure_all_finite="allow-nan")
-        columns[f"x{place + 1}"] = cells
-    return pd.DataFrame(columns)
-
-
-def _category(value: object) -> str:
-    """pandas turns 1 into 1.0 in a column with gaps, and it must stay the same category."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

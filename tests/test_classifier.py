@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -110,6 +111,17 @@ def test_a_foreign_or_cut_file_is_refused(tmp_path, content, cause):
     (tmp_path / "model.npz").write_bytes(content)
     with pytest.raises(MbbError, match=cause):
         Classifier.load(tmp_path / "model.npz")
+
+
+@pytest.mark.parametrize("shape", [(10**12,), (10**30,), (2**32, 2**32), (-1,), (0, 10**17), "x"])
+def test_an_absurd_shape_is_damage(tmp_path, shape):
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(entry := io.BytesIO(), header)
+    with zipfile.ZipFile(CURRENT) as sound, zipfile.ZipFile(tmp_path / "m.npz", "w") as altered:
+        for name in sound.namelist():
+            altered.writestr(name, entry.getvalue() if CENTRES in name else sound.read(name))
+    with pytest.raises(MbbError, match="damaged"):
+        Classifier.load(tmp_path / "m.npz")
 
 
 @given(st.integers(0, CURRENT.stat().st_size - 1), st.integers(0, 7))

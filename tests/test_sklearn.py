@@ -1,3 +1,4 @@
+import datetime
 import pickle
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -86,6 +88,23 @@ def test_a_category_is_the_same_whether_or_not_its_column_has_gaps():
     codes = np.tile([1, 2, 3], 30)
     fitted = MBBClassifier().fit(pd.DataFrame({"code": pd.Categorical(codes)}), codes)
     assert list(fitted.predict(pd.DataFrame({"code": [3, 1, 2, None]}))[:3]) == [3, 1, 2]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, list, np.array])
+def test_frames_lists_and_object_arrays_give_one_model(form, tmp_path):
+    days = [datetime.datetime(2024, 1, 1 + row % 28) for row in range(len(Y))]
+    columns = {"a": [None, *X[1:, 0]], "day": days, "tone": ["Dark", "pale"] * 150, "b": X[:, 1]}
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    x = form(rows if form in (list, np.array) else columns)
+    clean = pd.DataFrame(columns).drop(columns="day")
+    fitted = MBBClassifier(estimator="kernel").fit(x, Y)
+    expected = MBBClassifier(estimator="kernel").fit(clean, Y).predict_proba(clean)
+    np.testing.assert_array_equal(fitted.predict_proba(x), expected)
+    assert fitted.score(x, Y) > 0.8
+
+    fitted.classifier_.save(str(tmp_path / "m.npz"))
+    loaded = Classifier.load(str(tmp_path / "m.npz"))
+    np.testing.assert_array_equal(loaded.probabilities(x), expected)
 
 
 def test_a_stray_word_among_numbers_is_an_error():

@@ -17,6 +17,7 @@ COMMANDS = {
     "train": ("models", "Train a classifier and save it."),
     "evaluate": ("models", "Measure a saved classifier's error."),
     "predict": ("models", "Write a saved classifier's predictions as CSV."),
+    "show": ("show", "Say what a saved classifier is."),
     "compare": ("studies", "Print the error table of several methods."),
     "bayes-error": ("bayes_error", "Estimate the least error that any classifier could reach."),
     "run": ("studies", "Run a YAML plan of experiments."),

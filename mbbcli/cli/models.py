@@ -7,22 +7,24 @@ from typing import Any
 
 import click
 import numpy as np
-import pandas as pd
 
-from mbbcli.classifier import Classifier, Origin
+from mbbcli.classifier import Classifier
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
-from mbbcli.cli.reading import file_options, reading_options
+from mbbcli.cli.reading import file_options, id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
+from mbbcli.data.description import Origin
 from mbbcli.data.model_file import check_replaceable
+from mbbcli.data.novelty import report_novelties
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_new_rows, read_test_table
+from mbbcli.data.tables.names import distinct_names
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.messages import counted, listed, quoted
+from mbbcli.messages import listed
 from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
@@ -61,7 +63,9 @@ def train(
         check_replaceable(out)
     source = open_source(data, reading)
     rows = source.training_rows(seed)
-    classifier = Classifier.fit(rows, settings, seed, costs=costs.weights(rows), traced=True)
+    classifier = Classifier.fit(
+        rows, settings, seed, costs=costs.weights(rows), schema=source.schema, traced=True
+    )
     if out:
         origin = Origin(
             name=source.name,
@@ -70,7 +74,7 @@ def train(
             training_rows=row_set_digest(rows.features),
             drop_duplicates=reading.drop_duplicates,
         )
-        replace(classifier, schema=source.schema, origin=origin).save(out)
+        replace(classifier, origin=origin).save(out)
 
     facts = training_facts(classifier, rows)
     if output_format == "json":
@@ -93,12 +97,12 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
     """
     classifier = Classifier.load(model_file)
     name, rows = _test_rows(classifier, data, reading)
-    _report_new_categories(classifier, rows.features)
+    report_novelties(rows.features, classifier.encoder, classifier.schema)
     origin = classifier.origin
     trained_on = bool(origin and origin.training_rows == row_set_digest(rows.features))
     if trained_on:
         log.warning("These are the rows that the model trained on, so the error is too hopeful.")
-    evaluation = Evaluation.of(classifier.predict(rows.features), rows)
+    evaluation = Evaluation.of(classifier, rows)
     if output_format == "json":
         show_json(evaluation.facts() | {"trained_on": trained_on})
     else:
@@ -110,6 +114,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
 @model_argument
 @click.argument("data", type=DATA)
 @click.option("--proba", is_flag=True, help="Add a column with each class's probability.")
+@id_option
 @file_options
 @format_option("csv", "json")
 def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_format: str) -> None:
@@ -120,15 +125,20 @@ def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_f
     """
     classifier = Classifier.load(model_file)
     if is_table(data):
-        features = read_new_rows(data, reading, classifier.schema).features
+        features, ids = read_new_rows(data, reading, classifier.schema)
     else:
-        features = _fitting(open_source(data, reading), classifier).whole(classifier.seed).features
-    _report_new_categories(classifier, features)
+        rows = _fitting(open_source(data, reading), classifier).whole(classifier.seed)
+        features, ids = rows.features, rows.ids
+    report_novelties(features, classifier.encoder, classifier.schema)
 
-    columns = {"prediction": np.array(classifier.classes, object)[classifier.predict(features)]}
+    shares = classifier.probabilities(features)
+    columns = {"prediction": np.array(classifier.classes, object)[classifier.decide(shares)]}
     if proba:
-        shares = classifier.probabilities(features).round(9).T
-        columns |= {f"p({name})": p for name, p in zip(classifier.classes, shares, strict=True)}
+        rounded = shares.round(9).T
+        columns |= {f"p({name})": p for name, p in zip(classifier.classes, rounded, strict=True)}
+    if ids is not None:
+        names = distinct_names([*columns, *ids.columns])[len(columns) :]
+        columns = dict(zip(names, ids.to_numpy().T, strict=True)) | columns
     if output_format == "json":
         show_json({name: column.tolist() for name, column in columns.items()})
         return
@@ -172,13 +182,3 @@ def _fitting(source: Source, classifier: Classifier) -> Source:
             "Give data like those it was trained on."
         )
     return source
-
-
-def _report_new_categories(classifier: Classifier, features: pd.DataFrame) -> None:
-    for name, known in classifier.encoder.categories.items():
-        cells = features[name].dropna()
-        if len(new := cells[~cells.isin(known)]):
-            log.warning(
-                f"Column {quoted(name)} has {counted(len(new), 'cell')} with a category unseen in "
-                f"training, taken as none of the known ones: {listed(list(new.unique()))}."
-            )

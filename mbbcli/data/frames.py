@@ -46,6 +46,9 @@ def as_frame(x: Any) -> pd.DataFrame:
 
 def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
     """Each column as numbers or as categories. Dates are left out, but ids are not looked for."""
+    *_, label = columns = distinct_names([*frame.columns, "class"])
+    if holds_numbers_only(frame):
+        return frame, Schema(columns=columns, features=columns[:-1], label=label)
     declared = tuple(frame.select_dtypes("category").columns)
     features, dates = {}, []
     for name, cells in _cells(frame, declared).items():
@@ -61,7 +64,6 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
         raise MbbError("X has no column of numbers or categories.")
 
     table = as_features(features)
-    *_, label = columns = distinct_names([*frame.columns, "class"])
     categories = {name: tuple(c.cat.categories) for name, c in features.items() if is_text(c)}
     return table, Schema(
         columns=columns,
@@ -82,10 +84,15 @@ def model_features(x: Any, schema: Schema) -> pd.DataFrame:
         raise MbbError(f"The model needs the column {quoted(missing[0])}. Add it to the data.")
     if tuple(frame.columns) != schema.features:
         frame = frame[list(schema.features)]
-    if not schema.text and all(dtype.kind in "iuf" for dtype in frame.dtypes):
+    if not schema.text and holds_numbers_only(frame):
         return frame
     places = {name: name for name in schema.features}
     return as_features(as_in_training(_cells(frame, schema.text), places, schema, ".", "X"))
+
+
+def holds_numbers_only(frame: pd.DataFrame) -> bool:
+    """Whether the frame can be used as it is, which spares a large array a copy."""
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
 
 
 def _names_by_position(width: int, schema: Schema) -> list[str]:
@@ -102,4 +109,7 @@ def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> pd.DataFrame:
     frame = frame.astype({name: "Float64" for name in truths if name not in as_text})
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     places = {place for place, name in enumerate(frame.columns) if name in as_text}
-    return typed_cells(frame, places).set_axis(frame.columns, axis="columns")
+    try:
+        return typed_cells(frame, places).set_axis(frame.columns, axis="columns")
+    except TypeError as error:  # a list or a dict in a cell; scikit-learn asks for these words
+        raise TypeError("Each cell of the argument must be a string or a number.") from error

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +83,7 @@ def _entries(path: Path) -> dict[str, NDArray[Any]]:
                 )
                 for name in archive.namelist()
             }
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+    except Exception:  # an absurd shape alone may overflow, exhaust memory or fail to parse
         raise damaged(path, "it is cut off or altered") from None
 
 

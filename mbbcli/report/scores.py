@@ -1,57 +1,99 @@
 """What `evaluate` says about one classifier."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.numerics.intervals import wilson_interval
+from mbbcli.experiments import metrics
 from mbbcli.report.tables import Grid
 
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix
+SOME_GROUPS = 10  # fewer say too little about how much groups differ
+MEASURES = {
+    "balanced_error": "balanced error",
+    "cost": "cost",
+    "auc": "AUC",
+    "log_loss": "log loss",
+}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    labels: tuple[str, ...]
-    confusion: Ints  # rows are true classes
+    rows: Dataset
+    predicted: Ints
+    measures: dict[str, float | None]
+    has_costs: bool
 
     @classmethod
-    def of(cls, predicted: Ints, rows: Dataset) -> Self:
-        size = len(rows.classes)
-        pairs = np.bincount(rows.labels * size + predicted, minlength=size * size)
-        return cls(rows.classes, pairs.reshape(size, size))
+    def of(cls, classifier: Classifier, rows: Dataset) -> Self:
+        probabilities, costs = classifier.probabilities(rows.features), classifier.costs
+        predicted = classifier.decide(probabilities)
+        found = metrics.measured(rows.labels, predicted, probabilities, costs)
+        measures = {name.replace("-", "_"): value for name, value in found.items()}
+        return cls(rows, predicted, measures, bool((costs != 1).any()))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.rows.classes
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """Its rows are true classes."""
+        size = len(self.labels)
+        pairs = np.bincount(self.rows.labels * size + self.predicted, minlength=size * size)
+        return pairs.reshape(size, size)
 
     def facts(self) -> dict[str, Any]:
-        counts = self._counts()
-        rows, wrong = map(sum, zip(*counts, strict=True))
+        answers = self.rows.labels, self.predicted, len(self.labels)
         return {
-            "rows": rows,
-            "error": wrong / rows,
-            "interval": wilson_interval(wrong, rows),
+            "rows": len(self.rows),
+            **self.measures,
+            "interval": self._interval(np.arange(len(self.rows))),
             "labels": self.labels,
-            "class_errors": [wrong / rows if rows else None for rows, wrong in counts],
+            "class_errors": metrics.class_errors(*answers),
+            "precisions": metrics.precisions(*answers),
             "confusion": self.confusion.tolist(),
         }
 
     def grids(self, name: str) -> list[Grid]:
-        counts = self._counts()
-        rows, wrong = map(sum, zip(*counts, strict=True))
-        lines = [_line(label, *count) for label, count in zip(self.labels, counts, strict=True)]
+        precisions = metrics.precisions(self.rows.labels, self.predicted, len(self.labels))
+        lines = [
+            [*self._line(label, np.flatnonzero(self.rows.labels == place)), _figure(precision)]
+            for place, (label, precision) in enumerate(zip(self.labels, precisions, strict=True))
+        ]
         errors = Grid(
-            f"Error on {name}: {wrong / rows:.3f}",
-            ["class", "rows", "wrong", "error", "95% interval"],
-            [*lines, _line("(all)", rows, wrong)],
+            f"Error on {name}: {_figure(self.measures['error'])}",
+            ["class", "rows", "wrong", "error", "95% interval", "precision"],
+            [*lines, [*self._line("(all)", np.arange(len(self.rows))), "-"]],
+            [] if self.rows.groups is None else ["The intervals count groups, not rows."],
+        )
+        shown = [key for key in MEASURES if key != "cost" or self.has_costs]
+        measures = Grid(
+            "Other measures",
+            ["measure", "value"],
+            [[MEASURES[key], _figure(self.measures[key])] for key in shown],
         )
         few = len(self.labels) <= CONFUSION_CLASSES
-        return [errors, self._matrix() if few else self._commonest_mistakes()]
+        return [errors, measures, self._matrix() if few else self._commonest_mistakes()]
 
-    def _counts(self) -> list[tuple[int, int]]:
-        """Each class's rows, and how many of them went wrong."""
-        rows = self.confusion.sum(axis=1)
-        return list(zip(rows.tolist(), (rows - self.confusion.diagonal()).tolist(), strict=True))
+    def _line(self, label: str, own: Ints) -> list[str]:
+        if not len(own):
+            return [label, "0", "0", "-", "-"]
+        wrong = int((self.rows.labels[own] != self.predicted[own]).sum())
+        interval = " to ".join(map(_figure, self._interval(own)))
+        return [label, str(len(own)), str(wrong), _figure(wrong / len(own)), interval]
+
+    def _interval(self, own: Ints) -> tuple[float, float]:
+        wrong, groups = self.rows.labels[own] != self.predicted[own], self.rows.groups
+        rows = len(own) if groups is None else _effective_rows(wrong, groups[own])
+        return wilson_interval(float(wrong.mean() * rows), rows)
 
     def _matrix(self) -> Grid:
         pairs = zip(self.labels, self.confusion, strict=True)
@@ -78,8 +120,16 @@ class Evaluation:
         )
 
 
-def _line(label: str, rows: int, wrong: int) -> list[str]:
-    if not rows:
-        return [label, "0", "0", "-", "-"]
-    low, high = wilson_interval(wrong, rows)
-    return [label, str(rows), str(wrong), f"{wrong / rows:.3f}", f"{low:.3f} to {high:.3f}"]
+def _effective_rows(wrong: NDArray[np.bool_], groups: Ints) -> int:
+    """As many independent rows would fix the error as closely (Kish's design effect)."""
+    error, sizes = wrong.mean(), np.bincount(groups)
+    least = len(wrong) ** 2 / (sizes**2).sum()  # if a group's rows are all right or all wrong
+    variance = (np.bincount(groups, wrong - error) ** 2).sum() / len(wrong) ** 2
+    measurable = variance > 1e-15 and np.count_nonzero(sizes) >= SOME_GROUPS
+    return round(
+        min(max(error * (1 - error) / variance, least), len(wrong)) if measurable else least
+    )
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"

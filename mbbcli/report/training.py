@@ -44,14 +44,9 @@ def _never_predicted(classifier: Classifier, rows: Dataset, predicted: set[int])
 
 
 def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> Grid:
-    expected = facts["expected_error"]
     lines = [
         ["model", model_line(classifier)],
-        [
-            "error to expect on new rows",
-            "too few rows to tell" if expected is None else f"{expected:.3f}",
-        ],
-        ["error of always naming the largest class", f"{facts['majority_error']:.3f}"],
+        *outlook_lines(classifier),
         ["error on the training rows", f"{facts['train_error']:.3f}"],
     ]
     notes = []
@@ -70,6 +65,20 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
     sizes = (counted(facts[key], noun) for key, noun in SIZE_NOUNS.items())
     title = f"Trained on {name}: {', '.join(sizes)}"
     return Grid(title, ["figure", "value"], lines, notes, flush_left=True)
+
+
+def outlook_lines(classifier: Classifier) -> list[list[str]]:
+    if not (outlook := classifier.outlook):
+        return []
+    error = outlook.expected_error
+    expected = "too few rows to tell" if error is None else f"{error:.3f}"
+    return [
+        [
+            "error to expect on new rows",
+            expected,
+        ],
+        ["error of always naming the largest class", f"{outlook.majority_error:.3f}"],
+    ]
 
 
 def model_line(classifier: Classifier) -> str:

@@ -3,13 +3,15 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
-from sklearn.metrics import confusion_matrix
+from sklearn import metrics
 
+SAVED = Path(__file__).parent.parent / "saved_models"
 LABELS = np.array(["007", "NA", "猫, 犬", "-"])
 
 
@@ -86,11 +88,106 @@ def test_evaluate_agrees_with_predict_and_scipy(mbb, model):
     wrong = int((table["kind"] != predicted).sum())
     assert facts["error"] == wrong / 200 < 0.3
     assert facts["interval"] == pytest.approx(binomtest(wrong, 200).proportion_ci(method="wilson"))
-    expected = confusion_matrix(table["kind"], predicted, labels=facts["labels"])
+    expected = metrics.confusion_matrix(table["kind"], predicted, labels=facts["labels"])
     assert facts["confusion"] == expected.tolist()
     assert facts["class_errors"][-1] == 1
     assert "5 rows with a label unseen in training, 'bird'" in result.stderr
     assert "trained on" not in result.stderr
+
+
+def test_evaluates_other_measures_agree_with_scikit_learn(mbb, model):
+    table = pets(200, 1)[::-1].drop(index=range(0, 120, 4))
+    facts = json_of(mbb("evaluate", model, "-", "--format", "json", input=text(table)))
+    stated = json_of(mbb("predict", model, "-", "--proba", "--format", "json", input=text(table)))
+    truth, predicted = (
+        list(map(facts["labels"].index, y)) for y in (table["kind"], stated.pop("prediction"))
+    )
+    shares = pd.DataFrame(stated)
+    expected = {
+        "balanced_error": 1 - metrics.balanced_accuracy_score(truth, predicted),
+        "precisions": list(metrics.precision_score(truth, predicted, average=None)),
+        "auc": metrics.roc_auc_score(truth, shares, multi_class="ovr"),
+        "log_loss": metrics.log_loss(truth, shares),
+    }
+    assert all(facts[key] == pytest.approx(expected[key], abs=1e-3) for key in expected)
+
+
+def test_evaluates_intervals_count_groups(mbb, tmp_path):
+    table, out = pets(100, 0).assign(home=np.arange(100)), tmp_path / "m.npz"
+    mbb("train", "-", "--group", "home", "--estimator", "kernel", "--out", out, input=text(table))
+    once = pets(100, 1).assign(home=np.arange(100))
+    intervals = [
+        json_of(mbb("evaluate", out, "-", "--format", "json", input=text(rows)))["interval"]
+        for rows in (once.drop(columns="home"), pd.concat([once] * 5))
+    ]
+    assert intervals[0] == pytest.approx(intervals[1])
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_change_of_unit_is_named(mbb, model, command):
+    def notices(table):
+        return mbb(command, model, "-", input=text(table)).stderr
+
+    table = pets(500, 1)
+    assert "unit" not in notices(table)
+    assert "'size' has" in notices(table.assign(size=table["size"] * 100))
+    assert "'noise' has 1 value far outside" in notices(table[:1].assign(noise=-40))
+    assert "'size' varies far less" in notices(table.assign(size=table["size"] / 1000))
+
+
+def test_predict_carries_ids_through(mbb, model):
+    table = pets(3, 2).assign(ref=["007", "1.50", "=A1"], prediction=["a", "", "NA"])
+    flags = ["--id", "ref", "--id", "prediction"]
+    header, *rows = rows_of(mbb("predict", model, "-", *flags, input=text(table)))
+    assert header == ["ref", "prediction (2)", "prediction"]
+    assert [row[:2] for row in rows] == [["007", "a"], ["1.50", ""], ["'=A1", "NA"]]
+
+
+def test_show_gives_the_classes_columns_and_prototypes(mbb, tmp_path):
+    rng, heavy = np.random.default_rng(0), np.arange(200) % 2 == 1
+    table = pd.DataFrame(
+        {
+            "coat": np.where(heavy, "long", "10"),
+            "grams": rng.normal(np.where(heavy, 9000, 4000), 100),
+            "age": np.where(heavy, np.nan, rng.normal(5, 0.1, 200)),
+            "kind": np.where(heavy, "dog", "cat"),
+        }
+    )
+    flags = ["--model", "prototypes", "--prototypes", 1, "--estimator", "kernel", "--cost", "dog=3"]
+    trained = json_of(
+        mbb("train", "-", *flags, "--out", tmp_path / "m", "--format", "json", input=text(table))
+    )
+    facts = json_of(mbb("show", tmp_path / "m", "--format", "json"))
+    assert (facts["model"], facts["counts"], facts["costs"]) == ("prototypes", [100, 100], [1, 3])
+    assert facts["expected_error"] == trained["expected_error"]
+    assert facts["columns"][0] == {"name": "coat", "type": "category", "categories": ["10", "long"]}
+    assert facts["columns"][1]["range"] == pytest.approx(list(table["grams"].agg(["min", "max"])))
+    cat, dog = (prototype["values"] for prototype in facts["prototypes"])
+    assert (cat["coat"], dog["coat"], dog["age"]) == ("10", "long", None)
+    assert cat["grams"] < table["grams"].mean() < dog["grams"]
+
+
+def test_the_nearest_shown_prototype_is_the_prediction(mbb, tmp_path):
+    table, out = pets(200, 0)[["size", "kind"]], tmp_path / "m"
+    table["size"] = 1000 + 50 * table["size"]
+    flags = ["--model", "prototypes", "--estimator", "kernel", "--out", out]
+    mbb("train", "-", *flags, input=text(table))
+    shown = json_of(mbb("show", out, "--format", "json"))["prototypes"]
+    nearest = [
+        min(shown, key=lambda p: abs(p["values"]["size"] - x))["label"] for x in table["size"]
+    ]
+    assert [
+        label for (label,) in rows_of(mbb("predict", out, "-", input=text(table)))[1:]
+    ] == nearest
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.npz")), ids=lambda path: str(path.relative_to(SAVED))
+)
+def test_show_takes_every_saved_model(mbb, path):
+    shown = mbb("show", path).stdout
+    assert all(word in shown for word in ("犬", "coat", "'long', 'short'", "trained on"))
+    assert ("Its prototypes" in shown) == (path.stem == "prototypes")
 
 
 def test_evaluate_knows_its_training_rows_in_any_order(mbb, model):

@@ -171,7 +171,7 @@ def test_flags_that_change_the_rows_change_the_fingerprint(tmp_path):
 
 def test_a_tick_box_is_a_feature(read):
     features = read({"member": cycle("x", "x", "")}).features
-    assert len(np.unique(Encoder.fit(features).transform(features)[:, -1])) == 2
+    assert len(np.unique(Encoder.fit(features).transform(features)[:, 0])) == 2
 
 
 @pytest.mark.parametrize("row", [0, 41])

@@ -96,7 +96,7 @@ def as_categories(
     names, seen = {code(name): name for name in known}, set(known)
 
     def category(cell: str) -> str | None:
-        if cell in seen:
+        if cell in seen or (cell := cell.strip()) in seen:
             return cell
         if not verbatim:
             is_gap = cell in MISSING and not (cell == "NA" and "na" in seen)
@@ -105,7 +105,7 @@ def as_categories(
         return None if is_gap else names.setdefault(code(cell), cell)
 
     codes, spellings = pd.factorize(cells)
-    values = pd.Categorical([*(category(cell.strip()) for cell in spellings), None])
+    values = pd.Categorical([*(category(cell) for cell in spellings), None])
     return pd.Series(values[codes], cells.index)
 
 

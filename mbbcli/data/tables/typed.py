@@ -37,9 +37,6 @@ def _cells(column: Column, as_text: bool) -> Column:
             numbers = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
             if is_plain(numbers):
                 return numbers
-    try:
-        codes, values = pd.factorize(column)
-    except TypeError:  # lists in cells
-        codes, values = pd.factorize(column.map(str, na_action="ignore"))
+    codes, values = pd.factorize(column)
     spellings = pd.Categorical([*(as_typed(value) or None for value in values), None])
     return pd.Series(spellings[codes], column.index)

@@ -27,4 +27,8 @@ def read_parquet(raw: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
     frame.columns = pd.Index(distinct_names(map(str, frame.columns)))
     frame.index += 1
     kinds = {column: pd.api.types.infer_dtype(frame[column]) for column in frame.columns}
-    return frame, Declared(text=tuple(c for c in kinds if kinds[c] in ("categorical", "string")))
+    nested = tuple(column for column in kinds if kinds[column] in ("mixed", "bytes"))
+    frame[list(nested)] = frame[list(nested)].map(str, na_action="ignore")
+    return frame, Declared(
+        text=tuple(c for c in kinds if kinds[c] in ("categorical", "string")), unused=nested
+    )

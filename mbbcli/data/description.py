@@ -1,0 +1,47 @@
+"""What a model file says in words: all of a saved classifier but its arrays."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+
+from mbbcli.data.encoding import Categories
+from mbbcli.data.tables.reading import Schema
+
+
+class Origin(BaseModel):
+    """The data that a model was trained on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    in_catalog: bool
+    fingerprint: str  # of the source
+    training_rows: str  # their `row_set_digest`
+    drop_duplicates: bool
+
+
+class Outlook(BaseModel):
+    """What to expect on new rows."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    expected_error: float | None  # None if the rows were too few to hold any out
+    majority_error: float
+
+
+class Description(BaseModel):
+    program: str
+    kind: str
+    settings: dict[str, Any]
+    beta: float | None
+    seed: int = Field(ge=0)
+    classes: tuple[str, ...]
+    counts: tuple[int, ...] | None = None
+    costs: tuple[PositiveFloat, ...]
+    table: Schema
+    categories: Categories
+    scaling: dict[str, Any]  # the outlines of the parts
+    rule: dict[str, Any]
+    outlook: Outlook | None
+    history: dict[str, list[float | None]] | None  # JSON has null for NaN
+    origin: Origin | None
