@@ -1,108 +1,138 @@
-"""`mbb bayes-error` against the exact value and against the nearest-neighbour estimates."""
+"""`mbb bayes-error` against the truth, beside neighbour estimates and CatBoost's error."""
 
 import argparse
-import itertools
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from common import print_table
-from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
-from mbbcli.engine.sample import Sample
+from known_truth import FAMILIES, Case, numeric
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
+from sklearn.model_selection import KFold
 
-from mbbcli.data.copies import without_copies
+from mbbcli.cli.evidence import evidence_on
+from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import Encoder
-from mbbcli.data.mixtures import random_mixture
-from mbbcli.data.sources import open_source
+from mbbcli.engine.analysis.bayes_error import BayesError, estimate_bayes_error
+from mbbcli.engine.analysis.held_out import HeldOut
+from mbbcli.engine.analysis.losses import Answers
 from mbbcli.threads import use_one_thread
 
-SHAPES = [(2, 2), (4, 4), (8, 3), (8, 8), (16, 4), (16, 16), (32, 4), (64, 4), (64, 8)]
-ROWS = (300, 1000, 2000, 5000)
-CLEAN_SETS = ("banknote", "optdigits", "pendigits", "landsat", "spambase")
-REDRAWN = (0.1, 0.2, 0.4)
+Arrays = dict[str, np.ndarray]
+OURS, CATBOOST = "mbb bayes-error", "CatBoost, cross-validated"
+NEIGHBOUR_ROWS = 5000
 
 
-def sample_of(rows: Dataset, seed: int) -> Sample:
-    x = Encoder.fit(rows.features).transform(rows.features)
-    return Sample(x, rows.labels, len(rows.classes), seed)
+def cached(path: Path | None, compute: Callable[[], Arrays]) -> Arrays:
+    if path is None:
+        return compute()
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **compute())
+    return dict(np.load(path))
 
 
-def neighbour_estimates(sample: Sample) -> dict[str, float]:
-    """Each rule's lower and upper bound, and their middle, so that it is judged at its best."""
-    y, classes = sample.y, sample.classes
-    distances = cdist(sample.x, sample.x)
-    first, second = minimum_spanning_tree(distances).nonzero()
-    worst = 1 - 1 / classes
-    crossing = min(np.sum(y[first] != y[second]) / len(y), worst)
-    bounds = {
-        "1-NN": neighbour_bounds(sample),
-        "spanning tree": (worst * (1 - np.sqrt(1 - crossing / worst)), crossing),
+def posteriors(data: Dataset, seed: int) -> Arrays:
+    """All that the estimate is computed from, so that a formula can be tried without a fit."""
+    evidence = evidence_on(data, Costs(), False, seed, lambda stage: None)
+    return evidence.answers._asdict() | {
+        "from_all": evidence.from_all.posteriors,
+        "members": np.array(evidence.from_all.members),
+        "from_half": evidence.from_half,
+        "counts": evidence.folding.rows.counts,
     }
-    estimates = {}
-    for rule, (lower, upper) in bounds.items():
-        ends = {"lower": lower, "middle": (lower + upper) / 2, "upper": upper}
-        estimates |= {f"{rule}, {end}": value for end, value in ends.items()}
+
+
+def estimate(arrays: Arrays) -> BayesError:
+    answers = Answers(*(arrays[name] for name in Answers._fields))
+    from_all = HeldOut(arrays["from_all"], 0, tuple(arrays["members"]))
+    return estimate_bayes_error(answers, from_all, arrays["from_half"], arrays["counts"])
+
+
+def neighbour_estimates(data: Dataset) -> dict[str, float]:
+    """Each rule's lower and upper bound, and their middle, so that it is judged at its best."""
+    x, y = numeric(data.features[:NEIGHBOUR_ROWS]), data.labels[:NEIGHBOUR_ROWS]
+    classes, distances = len(data.classes), cdist(x, x) + 1e-6  # 0 would mean no edge
+    first, second = minimum_spanning_tree(distances).nonzero()
     np.fill_diagonal(distances, np.inf)
     votes = np.eye(classes)[y[distances.argsort(axis=1)[:, :101]]].cumsum(axis=1)
     errors = (votes.argmax(axis=2) != y[:, None]).mean(axis=0)
-    return estimates | {"k-NN leave-one-out, best k": errors[::2].min()}
+    worst, estimates = 1 - 1 / classes, {"k-NN leave-one-out, best k": errors[::2].min()}
+    for rule, error in {"1-NN": errors[0], "spanning tree": np.mean(y[first] != y[second])}.items():
+        upper = min(error, worst)
+        lower = worst * (1 - np.sqrt(1 - upper / worst))
+        ends = {"lower": lower, "middle": (lower + upper) / 2, "upper": upper}
+        estimates |= {f"{rule}, {end}": value for end, value in ends.items()}
+    return estimates
 
 
-def mixtures(seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    gaps, held, noise_free = [], [], []
-    for (features, informative), rows in itertools.product(SHAPES, ROWS):
-        mixture = random_mixture(
-            features,
-            informative,
-            classes=int(rng.integers(2, 6)),
-            rows=rows,
-            seed=int(rng.integers(2**31)),
-            components=int(rng.integers(1, 4)),
-            separation=rng.uniform(2, 4),
-            imbalance=rng.uniform(1, 4),
-            rotate=bool(rng.random() < 0.3),
+def catboost_error(data: Dataset) -> dict[str, float]:
+    """With its defaults, in five folds. NaN where that takes many minutes."""
+    from catboost import CatBoostClassifier
+
+    text = data.features.select_dtypes(exclude="number").columns.tolist()
+    if len(data) > 5000 or data.features.shape[1] > 30 or (text and len(data.classes) > 2):
+        return {CATBOOST: np.nan}
+    x, wrong = data.features.fillna(dict.fromkeys(text, "")), 0
+    for train, test in KFold(5, shuffle=True, random_state=0).split(x):
+        model = CatBoostClassifier(thread_count=1, verbose=False, allow_writing_files=False)
+        model.fit(x.iloc[train], data.labels[train], cat_features=text)
+        wrong += np.sum(model.predict(x.iloc[test]).ravel() != data.labels[test])
+    return {CATBOOST: wrong / len(data)}
+
+
+def measured(case: Case, seed: int, folder: Path | None, peers: list[str]) -> dict[str, object]:
+    def kept(part: str, compute: Callable[[], Arrays]) -> Arrays:
+        return cached(folder and folder / part / f"{case.name}, {case.kind}.npz", compute)
+
+    found = estimate(kept("posteriors", lambda: posteriors(case.data, seed)))
+    figures = {"truth": case.truth, "low": found.interval[0], "high": found.interval[1]}
+    figures |= {OURS: found.estimate, "the stack's held-out error": found.held_out_error}
+    if "neighbours" in peers:
+        figures |= kept("neighbours", lambda: neighbour_estimates(case.data))
+    if "catboost" in peers:
+        figures |= kept("catboost", lambda: catboost_error(case.data))
+    return {"name": case.name, "kind": case.kind} | {k: 100 * float(v) for k, v in figures.items()}
+
+
+def summarise(family: str, cases: pd.DataFrame) -> None:
+    misses = cases.loc[:, OURS:].sub(cases.truth, axis=0)
+    if CATBOOST in misses:
+        misses[f"{OURS}, on CatBoost's {misses[CATBOOST].count()} cases"] = misses[OURS].where(
+            misses[CATBOOST].notna()
         )
-        sample = sample_of(Dataset.of_array(*mixture.draw(rows, rng), mixture.classes), seed)
-        found, exact = estimate_bayes_error(sample), mixture.bayes_error()
-        estimates = {"mbb bayes-error": found.estimate} | neighbour_estimates(sample)
-        gaps.append([100 * abs(estimate - exact) for estimate in estimates.values()])
-        held.append(found.interval[0] <= exact <= found.interval[1])
-        noise_free.append(features == informative)
-    table, plain = np.array(gaps), np.array(noise_free)
-    columns = zip(
-        estimates, table.mean(0), table[plain].mean(0), table[~plain].mean(0), strict=True
-    )
+    table = misses.abs().groupby(cases.kind, sort=False).mean().T
+    table.insert(0, "all", misses.abs().mean())
+    table["bias"] = misses.mean()
+    held = cases.truth.between(cases.low, cases.high)
     print_table(
-        f"Mean absolute error in points; {sum(held)} of {len(held)} intervals hold the truth",
-        ["estimate", "all", "without noise features", "with them"],
-        [[name, *(f"{gap:.2f}" for gap in means)] for name, *means in columns],
+        f"{family}: mean miss in points. {held.sum()} of {len(held)} intervals hold the truth, at "
+        f"a mean width of {(cases.high - cases.low).mean():.2f}",
+        ["estimate", *table.columns],
+        [[name, *(f"{miss:.2f}" for miss in line)] for name, line in table.iterrows()],
     )
-
-
-def redrawn_labels(seed: int) -> None:
-    rng, lines = np.random.default_rng(seed), []
-    for name in CLEAN_SETS:
-        clean = sample_of(without_copies(open_source(name).whole(seed)), seed)
-        base, worst = estimate_bayes_error(clean).estimate, 1 - 1 / clean.classes
-        lines.append([name, f"{100 * base:.1f}"])
-        for share in REDRAWN:
-            random = rng.integers(clean.classes, size=len(clean.y))
-            y = np.where(rng.random(len(clean.y)) < share, random, clean.y)
-            found = estimate_bayes_error(Sample(clean.x, y, clean.classes, seed)).estimate
-            lines[-1].append(f"{100 * found:.1f} ({100 * (base + share * (worst - base)):.1f})")
-    title = "Estimate (%) with a share ρ of labels redrawn; in brackets, B + ρ((C − 1)/C − B)"
-    print_table(title, ["set", "B", *(f"ρ = {share}" for share in REDRAWN)], lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--family", choices=FAMILIES, action="append")
+    parser.add_argument("--peer", choices=["neighbours", "catboost"], action="append", default=[])
     parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    parser.add_argument("--cache", type=Path, help="keeps each case's posteriors and peers")
+    parser.add_argument("--each", action="store_true", help="also print every case")
+    options = parser.parse_args()
     use_one_thread()
-    mixtures(seed)
-    redrawn_labels(seed)
+    for family in options.family or ["real", "mixtures", "rules"]:
+        folder = options.cache and options.cache / f"{family}-{options.seed}"
+        cases = pd.DataFrame(
+            measured(case, options.seed, folder, options.peer)
+            for case in FAMILIES[family](options.seed)
+        )
+        summarise(family, cases)
+        if options.each:
+            print_table("In percent", list(cases), cases.round(2).astype(str).to_numpy().tolist())
 
 
 if __name__ == "__main__":

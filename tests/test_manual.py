@@ -37,3 +37,8 @@ def test_links_lead_somewhere(path):
 
 def test_the_bayes_error_page_runs(run_manual, tmp_path):
     assert "0.1204" in run_manual("bayes-error.md", tmp_path).stdout
+
+
+def test_the_diagnosis_page_runs(run_manual, tmp_path):
+    assert "Which columns matter?" in run_manual("diagnose.md", tmp_path).stdout
+    assert (tmp_path / "german.html").exists()

@@ -20,6 +20,7 @@ COMMANDS = {
     "show": ("show", "Say what a saved classifier is."),
     "compare": ("studies", "Print the error table of several methods."),
     "bayes-error": ("bayes_error", "Estimate the least error that any classifier could reach."),
+    "diagnose": ("diagnose", "Say whether more rows, columns or cleaner labels would help."),
     "run": ("studies", "Run a YAML plan of experiments."),
     "report": ("studies", "Print the tables of stored results."),
     "plot": ("plots", "Draw figures from stored results and models."),

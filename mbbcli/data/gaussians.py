@@ -1,7 +1,7 @@
 """Gaussian mixtures: data whose true posteriors and Bayes error are known."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,9 +54,15 @@ class Mixture:
             posteriors[block] = self._posteriors(unrotated[:, : self.informative].T).T
         return posteriors
 
-    def bayes_error(self) -> float:
-        """E[1 − max_j P(C_j | x)], within about 5e-4, and far closer in few dimensions."""
-        return self._bayes_error
+    def bayes_error(self, costs: Floats | None = None) -> float:
+        """E[1 − max_j P(C_j | x)], within about 5e-4, and far closer in few dimensions.
+
+        With the `costs` (C,) of missing each class it is the least mean cost. Costs act as priors.
+        """
+        if costs is None:
+            return self._bayes_error
+        weights = self.weights * costs[self.owners]
+        return float(weights.sum()) * replace(self, weights=weights / weights.sum()).bayes_error()
 
     @cached_property
     def _bayes_error(self) -> float:

@@ -1,29 +1,51 @@
 """What `bayes-error` says."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+from mbbcli.data.costs import Costs
 from mbbcli.engine.analysis.bayes_error import BayesError
+from mbbcli.engine.analysis.diagnosis import Evidence
 from mbbcli.report.tables import Grid
 
 LEAST_ROWS = 50
-WIDEST_TELLING_INTERVAL = 0.15
+WIDEST_TELLING_INTERVAL = 0.15  # as a share of what missing every row would cost
 
 
 @dataclass(frozen=True)
 class Findings:
     rows: int
+    measure: str  # error, balanced error or cost
+    at_stake: float  # the mean cost of missing a row
     found: BayesError
-    neighbour_bounds: tuple[float, float]
+    neighbour_bounds: tuple[float, float] | None
     exact: float | None
+
+    @classmethod
+    def of(
+        cls,
+        evidence: Evidence,
+        costs: Costs,
+        neighbour_bounds: tuple[float, float] | None = None,
+        exact: float | None = None,
+    ) -> Self:
+        rows = evidence.folding.rows
+        measure = "cost" if costs.of else "balanced error" if costs.balance else "error"
+        at_stake = float(evidence.answers.costs[rows.labels].mean())
+        return cls(len(rows), measure, at_stake, evidence.bayes_error(), neighbour_bounds, exact)
 
     @property
     def too_few(self) -> bool:
         low, high = self.found.interval
-        return self.rows < LEAST_ROWS or high - low > WIDEST_TELLING_INTERVAL
+        return self.rows < LEAST_ROWS or high - low > WIDEST_TELLING_INTERVAL * self.at_stake
+
+    @property
+    def trivial_rule(self) -> str:
+        return f"the {'largest' if self.measure == 'error' else 'safest'} class"
 
     def facts(self) -> dict[str, Any]:
         return self.found._asdict() | {
+            "metric": self.measure.replace(" ", "-"),
             "neighbour_bounds": self.neighbour_bounds,
             "exact": self.exact,
             "rows": self.rows,
@@ -31,37 +53,52 @@ class Findings:
         }
 
     def grid(self, name: str) -> Grid:
-        found = self.found
-        exact = [] if self.exact is None else [["Bayes error, exact", f"{self.exact:.4f}"]]
+        found, bounds = self.found, self.neighbour_bounds
+        least = "Bayes error" if self.measure == "error" else f"least {self.measure}"
         lines = [
-            ["Bayes error, estimated", f"{found.estimate:.3f}"],
-            ["its 90% interval", _span(found.interval)],
-            *exact,
+            [f"{least}, estimated", f"{found.estimate:.3f}"],
+            ["its 90% interval", span(found.interval)],
+            *([] if self.exact is None else [[f"{least}, exact", f"{self.exact:.4f}"]]),
             ["best classifier found, on held-out rows", f"{found.held_out_error:.3f}"],
-            ["nearest-neighbour bounds", _span(self.neighbour_bounds)],
-            ["always the largest class", f"{found.majority_error:.3f}"],
+            *([["nearest-neighbour bounds", span(bounds)]] if bounds else []),
+            [f"always {self.trivial_rule}", f"{found.majority_error:.3f}"],
         ]
-        title = f"How low the error can go on {name} ({self.rows:,} rows)"
-        return Grid(title, ["figure", "error"], lines, [self._verdict()], flush_left=True)
+        title = f"How low the {self.measure} can go on {name} ({self.rows:,} rows)"
+        advice = [
+            "`mbb diagnose` says whether more rows, other columns or cleaner labels would help."
+        ]
+        header = ["figure", self.measure]
+        return Grid(title, header, lines, [self.verdict()], flush_left=True, advice=advice)
 
-    def _verdict(self) -> str:
+    def verdict(self) -> str:
         found = self.found
-        low, high = found.interval
+        low, high = map(self._figure, found.interval)
         if self.too_few:
             return (
-                f"The rows are too few to tell: the least error may well lie anywhere from "
-                f"{low:.0%} to {high:.0%}. More rows would narrow that."
+                f"The rows are too few to tell: the least {self.measure} may well lie anywhere "
+                f"from {low} to {high}. More rows would narrow that."
             )
-        if high >= found.majority_error > 0.01:
+        if found.interval[1] >= found.majority_error > 0.01:
             return (
-                "No classifier was found that surely beats always naming the largest class. Either "
-                "these features say little about the label, or it takes more rows to see it."
+                f"No classifier was found that surely beats always naming {self.trivial_rule}. "
+                "Either these features say little about the label, or it takes more rows to see it."
             )
-        return (
-            f"With these features, even the best possible classifier would get about "
-            f"{found.estimate:.1%} of new rows wrong. Only other features could lower that."
+        floor = (
+            f"With these features, the least {self.measure} that these rows point to is about "
+            f"{self._figure(found.estimate)}."
         )
+        if not found.held_out_error:
+            return f"{floor} No held-out row was missed."
+        if found.still_falling:
+            return (
+                f"{floor} The {self.measure} is still falling with more rows, so the floor may be "
+                f"lower, down to about {low}."
+            )
+        return f"{floor} Half of the rows do nearly as well as all of them."
+
+    def _figure(self, value: float) -> str:
+        return f"{value:.3f}" if self.measure == "cost" else f"{value:.1%}"
 
 
-def _span(bounds: tuple[float, float]) -> str:
+def span(bounds: tuple[float, float]) -> str:
     return f"{bounds[0]:.3f} to {bounds[1]:.3f}"

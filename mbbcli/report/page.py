@@ -1,99 +1,30 @@
-"""A study's tables and figures on one HTML page that needs no other file."""
+"""A study's tables and figures on one HTML page."""
 
-import logging
-from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
-from html import escape
 from pathlib import Path
-from string import Template
 
-from mbbcli import __version__
-from mbbcli.errors import MbbError
 from mbbcli.experiments.metrics import TITLES
 from mbbcli.experiments.summaries import Summary
 from mbbcli.experiments.tidy import grouped
-from mbbcli.files import written_whole
-from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render
+from mbbcli.report.html import figure_html, table_html, write_html
+from mbbcli.report.plots.canvas import Drawing
 from mbbcli.report.plots.studies import draw_beta, draw_errors, positive_betas
-from mbbcli.report.tables import Grid, printable
+from mbbcli.report.tables import Grid
 
 PANELS_A_FIGURE = 12
-PAGE = Template("""\
-<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="generator" content="$signature $version">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>$title</title>
-<style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white;
-       max-width: 72rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word; }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd; }
-figure { margin: 2rem 0; break-inside: avoid; }
-figcaption { font-weight: 600; margin-bottom: .5rem; }
-img { max-width: 100%; }
-.wide { overflow-x: auto; margin-bottom: .5rem; }
-table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .7rem; text-align: left; }
-th { border-bottom: 1px solid; vertical-align: bottom; }
-tbody tr:nth-child(even) { background: #f5f6f7; }
-.number { text-align: right; }
-td { white-space: pre; }
-p { margin: .1rem 0; font-size: .87rem; color: #555; }
-</style>
-</head>
-<body>
-<h1>$title</h1>
-<p>Reported by mbb $version. <a href="#figures">Figures</a> · <a href="#tables">Tables</a></p>
-<h2 id="figures">Figures</h2>
-$figures
-<h2 id="tables">Tables</h2>
-$tables
-</body>
-</html>
-""")
-
-log = logging.getLogger(__name__)
 
 
 def write_page(path: Path, grids: Iterable[Grid], summaries: list[Summary], folder: Path) -> None:
     """Write `grids`, and the figures of `summaries`, which are stored in `folder`."""
-    refuse_foreign(path)
-    page = PAGE.substitute(
-        signature=SIGNATURE,
-        version=__version__,
-        title=_text(f"Results in {folder.resolve().name}"),
-        tables="\n".join(map(_table, grids)),
-        figures="\n".join(_figure(*each) for each in _drawings(summaries)),
-    )
-    with written_whole(path) as stream:
-        stream.write(page.encode())
-    log.info("Wrote %s", path)
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _table(grid: Grid) -> str:
-    styles = [' class="number"' if grid.is_numeric(i) else "" for i in range(len(grid.header))]
-
-    def row(tag: str, cells: Sequence[str]) -> str:
-        pairs = zip(styles, map(_text, cells), strict=True)
-        return f"<tr>{''.join(f'<{tag}{style}>{cell}</{tag}>' for style, cell in pairs)}</tr>"
-
-    return "\n".join(
-        [
-            f"<figure><figcaption>{_text(grid.title)}</figcaption>",
-            f'<div class="wide"><table><thead>{row("th", grid.header)}</thead><tbody>',
-            *(row("td", cells) for cells in grid.rows),
-            "</tbody></table></div>",
-            *(f"<p>{_text(note)}</p>" for note in (*grid.notes, *grid.advice)),
-            "</figure>",
-        ]
-    )
+    parts = [
+        '<p><a href="#figures">Figures</a> · <a href="#tables">Tables</a></p>',
+        '<h2 id="figures">Figures</h2>',
+        *(figure_html(*each) for each in _drawings(summaries)),
+        '<h2 id="tables">Tables</h2>',
+        *map(table_html, grids),
+    ]
+    write_html(path, f"Results in {folder.resolve().name}", parts)
 
 
 def _drawings(summaries: list[Summary]) -> Iterator[tuple[str, Drawing]]:
@@ -105,12 +36,3 @@ def _drawings(summaries: list[Summary]) -> Iterator[tuple[str, Drawing]]:
         for first in range(0, len(datasets), PANELS_A_FIGURE):
             part = [each for dataset in datasets[first:][:PANELS_A_FIGURE] for each in dataset]
             yield f"{experiment}: {TITLES[own[0].metric]} {subject}", partial(draw, summaries=part)
-
-
-def _figure(caption: str, draw: Drawing) -> str:
-    try:
-        image = b64encode(render(draw, "svg")).decode()
-        body = f'<img alt="{_text(caption)}" src="data:image/svg+xml;base64,{image}">'
-    except MbbError as too_crowded:
-        body = f"<p>{_text(str(too_crowded))}</p>"
-    return f"<figure><figcaption>{_text(caption)}</figcaption>\n{body}</figure>"

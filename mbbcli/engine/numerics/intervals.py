@@ -4,7 +4,7 @@ from math import sqrt
 from statistics import NormalDist
 
 
-def wilson_interval(errors: float, rows: int, level: float = 0.95) -> tuple[float, float]:
+def wilson_interval(errors: float, rows: float, level: float = 0.95) -> tuple[float, float]:
     """Wilson's score interval for the share `errors / rows`."""
     z = NormalDist().inv_cdf((1 + level) / 2)
     centre = (errors + z**2 / 2) / (rows + z**2)

@@ -1,0 +1,68 @@
+"""`mbb diagnose`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from mbbcli.cli.completion import DATA
+from mbbcli.cli.costs import cost_options
+from mbbcli.cli.evidence import evidence_on, report_folding, stages, the_stack
+from mbbcli.cli.options import seed_option, table_format_option
+from mbbcli.cli.reading import id_option, reading_options
+from mbbcli.data.costs import Costs
+from mbbcli.data.sources import Reading, open_source
+from mbbcli.engine.analysis.diagnosis import diagnosed
+from mbbcli.engine.numerics.arrays import stream
+from mbbcli.errors import MbbError
+from mbbcli.report.bayes_error import Findings
+from mbbcli.report.diagnosis import Report
+from mbbcli.report.tables import show, show_json
+from mbbcli.threads import one_thread
+
+
+@click.command()
+@click.argument("data", type=DATA)
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write one page with figures, which needs no other file.",
+)
+@seed_option
+@cost_options
+@id_option
+@reading_options
+@table_format_option
+def diagnose(
+    data: str, html: Path | None, seed: int, costs: Costs, reading: Reading, output_format: str
+) -> None:
+    """Say whether more rows, other columns or cleaner labels would lower the error.
+
+    DATA is a table, - for standard input, a mixture's YAML file or a catalog name. The screen
+    shows the first few columns and suspect labels. JSON has all of both, and CSV all suspects.
+    """
+    if html:  # matplotlib is slow to load
+        from mbbcli.report.diagnosis_page import write_diagnosis
+        from mbbcli.report.plots.canvas import refuse_foreign
+
+        refuse_foreign(html)
+    source = open_source(data, reading)
+    rows = source.whole(seed)
+    with one_thread(), stages(5) as progress:
+        evidence = evidence_on(rows, costs, reading.independent, seed, progress)
+        if not len(evidence.folding.rows.held):
+            raise MbbError(
+                f"{source.name} has too few rows to hold any out. That takes ten rows, and "
+                "three of one class."
+            )
+        found = diagnosed(evidence, the_stack(seed), stream(seed, "diagnosis"), progress)
+    report_folding(evidence, rows)
+    report = Report(source.name, rows, evidence.folding, Findings.of(evidence, costs), found)
+    if output_format == "json":
+        show_json(report.facts())
+    elif output_format == "csv":
+        sys.stdout.write(report.suspects_csv())
+    else:
+        show(report.screen(), output_format)
+    if html:
+        write_diagnosis(html, report)

@@ -1,0 +1,61 @@
+"""What `bayes-error` and `diagnose` share: from DATA to held-out posteriors."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from rich.console import Console
+
+from mbbcli.data.costs import Costs
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.encoding import Encoder
+from mbbcli.engine.analysis.dependence import dependent_folds, independent_folds
+from mbbcli.engine.analysis.diagnosis import Evidence, Progress, gathered
+from mbbcli.engine.analysis.held_out import Estimator
+from mbbcli.engine.fit import estimated
+from mbbcli.engine.numerics.arrays import stream
+from mbbcli.engine.rows import stratified_folds
+from mbbcli.engine.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def the_stack(seed: int) -> Estimator:
+    return partial(estimated, settings=Settings(), seed=seed)
+
+
+def evidence_on(
+    data: Dataset, costs: Costs, independent: bool, seed: int, progress: Progress
+) -> Evidence:
+    """In the folds that `train` uses for its expected error."""
+    weights = costs.weights(data)
+    rows = Encoder.fit(data.features).rows(data, seed)
+    if weights is not None and len(rows.held):  # a costly class may be rare, so every row counts
+        rows = replace(rows, folds=stratified_folds(rows.labels, stream(seed, "folds")))
+    folding = dependent_folds(
+        rows, data.groups, data.times, stream(seed, "dependence"), independent
+    ) or independent_folds(rows)
+    if weights is None:
+        weights = np.ones(rows.classes)
+    return gathered(folding, weights, the_stack(seed), stream(seed, "evidence"), progress)
+
+
+def report_folding(evidence: Evidence, data: Dataset) -> None:
+    if reason := evidence.folding.reason:
+        is_ours = data.groups is None and data.times is None
+        log.info(f"{reason} --independent turns that off." if is_ours else reason)
+
+
+@contextmanager
+def stages(count: int) -> Iterator[Progress]:
+    """Shows on a terminal which of `count` stages is running."""
+    if not sys.stderr.isatty():
+        yield lambda stage: None
+        return
+    numbers = iter(range(1, count + 1))
+    with Console(stderr=True).status("Looking for copies and series") as status:
+        yield lambda stage: status.update(f"{next(numbers)}/{count} {stage}")

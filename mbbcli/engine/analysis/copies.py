@@ -1,0 +1,198 @@
+"""Copies and near-copies of rows, and whether chance explains them.
+
+A row's *twins* are the rows far closer to it than any other. Discrete or few columns give
+twins by chance, and there the counts are data. So the rows are compared with made-up rows that
+are as plausible, and that nobody can have copied.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mbbcli.engine.embedding import Embedding, short_tailed_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
+from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.rows import Rows
+
+# How many times as far as the farthest twin the next row must be. The wide gap is for tables
+# of few columns, where chance often gives the narrow one.
+NARROW_GAP, WIDE_GAP = 2, 8
+COMMONER, MORE_TELLING = 1.25, 3  # than by chance; the made-up rows are only roughly like real ones
+NEIGHBOURS = 40  # more near-copies than this are a region of the data
+LARGEST_SHARE = 1 / 5  # of a class; so are more copies than this
+CELL_ROWS = 4096  # twins are sought within cells of this size, so that time grows as n log n
+TESTED_CELLS, TESTED_ROWS = 8, 400
+
+
+class Kinds(NamedTuple):
+    """The distinct rows of a table."""
+
+    x: Floats  # (m, d)
+    labels: Ints  # (m,) of each kind's first row
+    counts: Ints  # (m,) its rows
+    agreeing: Ints  # (m,) those of them with that label
+
+    def take(self, kinds: Ints) -> "Kinds":
+        return Kinds(self.x[kinds], self.labels[kinds], self.counts[kinds], self.agreeing[kinds])
+
+
+class Evidence(NamedTuple):
+    """Of each tested row; a set of twins is tested once."""
+
+    twinned: Floats  # whether it has twins
+    by_chance: Floats  # whether a made-up row beside it has
+    telling: Floats  # 1 if its twins show its label and the next row does not, −1 if the reverse
+    reach: Floats  # the squared distance of its farthest twin
+
+    def shows_copies(self) -> bool:
+        """Whether twins are more common than chance makes them, and tell more than neighbours."""
+        common = _beyond(self.twinned > 0, self.by_chance > 0, COMMONER)
+        return common and _beyond(self.telling > 0, self.telling < 0, MORE_TELLING)
+
+
+def copy_sets(
+    rows: Rows, rng: np.random.Generator, gaps: Sequence[float] = (NARROW_GAP, WIDE_GAP)
+) -> Ints | None:
+    """A number for each row, which its copies share; None if chance explains the twins."""
+    _, firsts, kind_of = np.unique(_hashes(rows.x, rng), return_index=True, return_inverse=True)
+    if len(firsts) < 10:  # the test could not pass
+        return None
+    labels = rows.labels[firsts]
+    agreeing = np.bincount(kind_of[rows.labels == labels[kind_of]])
+    kinds = Kinds(rows.x[firsts], labels, np.bincount(kind_of), agreeing)
+    embedding = short_tailed_embedding(rows)
+    cells = [cell for cell in _cells(kinds.x, rng) if len(cell) > 3]
+
+    tested = [kinds.take(cells[each]) for each in some(len(cells), TESTED_CELLS, rng)]
+    tests = [
+        _tests(cell, rows, embedding, gaps, TESTED_ROWS // len(tested), rng) for cell in tested
+    ]
+    for gap, of_cells in zip(gaps, zip(*tests, strict=True), strict=True):
+        evidence = Evidence(*np.hstack(of_cells))
+        if evidence.shows_copies():
+            reach = float(np.median(evidence.reach[evidence.twinned > 0]))
+            pairs = [cell[_twin_pairs(embedding(kinds.x[cell]), gap, reach)] for cell in cells]
+            sets = joined(len(firsts), *np.vstack(pairs).T)[kind_of]
+            is_region = np.bincount(sets)[sets] > LARGEST_SHARE * rows.counts[rows.labels]
+            return np.where(is_region, len(firsts) + np.arange(len(rows)), sets)
+    return None
+
+
+def joined(count: int, left: Ints, right: Ints) -> Ints:
+    """A number for each of `count` things, which all share that are linked through pairs."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(left)), (left, right)), shape=(count, count))
+    return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def _beyond(seen: NDArray[np.bool_], by_chance: NDArray[np.bool_], factor: float) -> bool:
+    """Whether a count, less three standard errors, is over `factor` times that of chance."""
+    return bool(seen.sum() - 3 * sqrt(seen.sum()) > factor * by_chance.sum())
+
+
+def _tests(
+    kinds: Kinds,
+    rows: Rows,
+    embedding: Embedding,
+    gaps: Sequence[float],
+    count: int,
+    rng: np.random.Generator,
+) -> Iterator[Evidence]:
+    """The evidence of `count` rows under each gap."""
+    points = embedding(kinds.x)
+    asked = np.argsort(rng.exponential(size=len(points)) / kinds.counts)[:count]
+    near, distances = _nearest(points[asked], points, asked)
+    labels, each = kinds.labels[asked], np.arange(len(asked))
+    alike = kinds.labels[near] == labels[:, None]
+    for gap in gaps:
+        twins = np.insert(_twins(distances[:, 1:], gap), 0, True, axis=1)
+        next_place = twins.sum(axis=1)
+        sizes = (kinds.counts[near] * twins).sum(axis=1)
+        told = (kinds.agreeing[near] * (twins & alike)).sum(axis=1) > 1
+
+        # The next row, and the neighbour whose way from here has least in common with its way.
+        first = near[each, next_place]
+        step = np.abs(points[first] - points[asked])
+        common = [(np.abs(points[other] - points[asked]) * step).sum(axis=1) for other in near.T]
+        farther = np.arange(near.shape[1]) > next_place[:, None]
+        second = near[each, np.where(farther, np.transpose(common), np.inf).argmin(axis=1)]
+        made_up = _recombined(kinds.x[asked], kinds.x[first], kinds.x[second], rows.levels)
+
+        once = np.unique(np.where(twins, near, len(points)).min(axis=1), return_index=True)[1]
+        once = once[sizes[once] <= LARGEST_SHARE * rows.counts[labels[once]]]
+        yield Evidence(
+            (sizes > 1)[once],
+            _twins(_nearest(embedding(made_up), points)[1], gap)[once, 0],
+            ((sizes > 1) * (1 * told - alike[each, next_place]))[once],
+            distances[each, next_place - 1][once].clip(0),
+        )
+
+
+def _recombined(x: Floats, first: Floats, second: Floats, levels: Ints) -> Floats:
+    """x with the changes that lead to two of its neighbours, both at once."""
+    added = np.where((levels > 0) | (first == second), first, first + second - x)
+    return np.where(first == x, second, np.where((second == x) | np.isnan(added), first, added))
+
+
+def _twins(distances: Floats, gap: float) -> NDArray[np.bool_]:
+    """Of rising squared distances (n, k), those before the last such gap."""
+    gaps = np.diff(distances, axis=1, append=0) > (gap**2 - 1) * distances
+    return np.logical_or.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]
+
+
+def _twin_pairs(points: Floats, gap: float, reach: float) -> Ints:
+    """(pairs, 2). A pair about as close as the usual twins needs no gap around it."""
+
+    def pairs(own: Ints) -> Ints:
+        near, distances = _nearest(points[own], points, own)
+        row, place = np.nonzero(_twins(distances[:, 1:], gap) | (distances[:, 1:] < 2 * reach))
+        return np.column_stack([own[row], near[row, place + 1]])
+
+    return np.vstack(
+        [pairs(own) for own in np.array_split(np.arange(len(points)), 1 + len(points) // 256)]
+    )
+
+
+def _nearest(x: Floats, points: Floats, own: Ints | None = None) -> tuple[Ints, Floats]:
+    """The nearest points to each row of x and their squared distances, with its `own` first."""
+    distances = squared_distances(x, points)
+    distances[distances < 3e-6 * x.shape[1]] = 0  # mere rounding
+    if own is not None:
+        distances[np.arange(len(x)), own] = -1
+    count = min(NEIGHBOURS, len(points) - 1)
+    near = np.argpartition(distances, count, axis=1)[:, : count + 1]
+    near = np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(axis=1), 1)
+    return near, np.take_along_axis(distances, near, 1)
+
+
+def _cells(x: Floats, rng: np.random.Generator) -> Iterator[Ints]:
+    """The leaves of a k-d tree over distinct rows, with even cuts along random columns."""
+    waiting = [np.arange(len(x))]
+    while waiting:
+        rows = waiting.pop()
+        if len(rows) <= CELL_ROWS:
+            yield rows
+            continue
+        sample = np.nan_to_num(x[rows[some(len(rows), 64, rng)]], nan=-1e30)
+        cuts = np.sort(sample, axis=0)[len(sample) // 2]
+        cuts = np.where(cuts < sample.max(axis=0), cuts, np.nextafter(cuts, -np.inf))
+        above = (sample > cuts).mean(axis=0)
+        column = np.argmax(np.minimum(above, 1 - above) * rng.uniform(1, 2, len(cuts)))
+        high = x[rows, column] > cuts[column]
+        waiting += [rows[high], rows[~high]]
+
+
+def _hashes(x: Floats, rng: np.random.Generator) -> NDArray[np.uint64]:
+    """A number for each row, equal for equal rows."""
+    factors = rng.integers(2**64, size=x.shape[1], dtype=np.uint64)
+
+    def hashed(block: Floats) -> NDArray[np.uint64]:
+        cells = np.where(np.isnan(block), np.inf, block + 0).astype(np.float32)  # −0 + 0 is 0
+        return cells.view(np.uint32).astype(np.uint64) @ factors
+
+    return in_blocks(hashed, x, x.shape[1])

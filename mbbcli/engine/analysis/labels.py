@@ -1,0 +1,38 @@
+"""Labels that look wrong, and classes that overlap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mbbcli.engine.analysis.losses import Answers
+from mbbcli.engine.numerics.arrays import Floats, Ints
+
+
+class Suspects(NamedTuple):
+    rows: Ints
+    suggested: Ints
+    probabilities: Floats  # of the suggested labels
+
+
+def suspects(labels: Ints, posteriors: Floats) -> Suspects:
+    """The rows for which held-out posteriors (n, C) make another label likelier, surest first."""
+    likeliest = posteriors.max(axis=1)
+    rows = np.flatnonzero(likeliest > posteriors[np.arange(len(labels)), labels])
+    rows = rows[np.argsort(-likeliest[rows], kind="stable")]
+    return Suspects(rows, posteriors[rows].argmax(axis=1), likeliest[rows])
+
+
+def confusion(answers: Answers, posteriors: Floats) -> Floats:
+    """(C, C): the part of the error that comes of taking the first class for the second."""
+    classes = len(answers.costs)
+    cells = answers.labels * classes + answers.predicted(posteriors)
+    parts = np.bincount(cells, answers.losses(posteriors), classes**2) / len(cells)
+    return parts.reshape(classes, classes)
+
+
+def overlaps(confusion: Floats) -> list[tuple[int, int]]:
+    """The pairs of classes that are ever confused, by their part of the error."""
+    both_ways = np.triu(confusion + confusion.T)
+    pairs = np.argwhere(both_ways)
+    order = np.argsort(-both_ways[tuple(pairs.T)], kind="stable")
+    return [(first, second) for first, second in pairs[order].tolist()]

@@ -1,0 +1,86 @@
+"""Whether rows are predicted mainly from the rows next to them in the file."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mbbcli.engine.embedding import short_tailed_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, some
+from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.rows import Rows
+
+BLOCKS = 10
+TESTED_ROWS, TESTED_PAIRS = 512, 12_000_000
+STRETCHES, STRETCH_ROWS = 200, 500  # a longer file is judged by these
+VOTERS = 3
+LEAST_ROWS = 40
+MOSTLY = 0.6  # of the skill
+
+
+def is_series(rows: Rows, rng: np.random.Generator) -> bool:
+    """Whether nearest neighbours lose most of their skill without the rows nearby in the file.
+
+    Sorting must not count. So columns that the file is sorted by are left out, and the
+    loss is set against that under a shuffle within each class.
+    """
+    rows = rows.take(_stretches(len(rows), rng))
+    unsorted = ~_sort_keys(rows)
+    if len(rows) < LEAST_ROWS or not unsorted.any():
+        return False
+    rows = replace(rows, x=rows.x[:, unsorted], levels=rows.levels[unsorted])
+    points = short_tailed_embedding(rows)(rows.x)
+    asked = some(len(rows), min(TESTED_ROWS, TESTED_PAIRS // len(rows)), rng)
+    order = rng.permutation(len(rows))  # so that ties favour no place
+    distances = squared_distances(points[asked], points[order])
+
+    def agreement(places: NDArray[np.int32]) -> Floats:
+        """Each asked row's share of like labels among its nearest rows from other places."""
+        apart = np.abs(places[order] - places[asked, None]) > len(rows) // (2 * BLOCKS)
+        voters = np.argpartition(np.where(apart, distances, np.inf), VOTERS, axis=1)[:, :VOTERS]
+        shares: Floats = (rows.labels[order[voters]] == rows.labels[asked, None]).mean(axis=1)
+        return shares
+
+    shuffled = np.empty(len(rows), np.int32)
+    shuffled[order[np.argsort(rows.labels[order], kind="stable")]] = np.argsort(rows.labels)
+    with_nearby = agreement(shuffled)
+    lost = with_nearby - agreement(np.arange(len(rows), dtype=np.int32))
+    skill = np.mean(with_nearby - rows.counts[rows.labels[asked]] / len(rows))
+    return bool(lost.mean() > max(MOSTLY * skill, 4 * lost.std() / len(asked) ** 0.5))
+
+
+def blocks(labels: Ints) -> Ints:
+    """Each row's tenth of the file. Where the file is sorted by class, its tenth of its class."""
+    places = np.arange(len(labels))
+    first, last = np.full(labels.max() + 1, len(labels)), np.zeros(labels.max() + 1, np.intp)
+    np.minimum.at(first, labels, places)
+    np.maximum.at(last, labels, places)
+    spread_out = last - first > len(labels) // 2
+    first[spread_out], last[spread_out] = 0, len(labels) - 1
+    tenths: Ints = BLOCKS * (places - first[labels]) // (last - first + 1)[labels]
+    return tenths
+
+
+def _stretches(count: int, rng: np.random.Generator) -> Ints:
+    runs = np.arange(count) // STRETCH_ROWS
+    return np.flatnonzero(np.isin(runs, some(runs[-1] + 1, STRETCHES, rng)))
+
+
+def _sort_keys(rows: Rows) -> NDArray[np.bool_]:
+    """Which columns the file is sorted by: as a whole, or within the runs of earlier keys."""
+    x, levels = np.column_stack([rows.x, rows.labels]), np.append(rows.levels, rows.classes)
+    steps = np.diff(np.nan_to_num(x, nan=1e9), axis=0)
+    keys, in_run = np.zeros(len(levels), bool), np.ones(len(steps), bool)
+    while in_run.mean() > 1 / 2:  # within shorter runs, any column would seem sorted
+        found = np.sign(steps[in_run].max(axis=0)) * steps[in_run].min(axis=0) >= 0
+        runs = np.append(0, np.cumsum(~in_run))
+        for column in np.flatnonzero((levels > 0) & ~found):
+            # Categories have no order. It is enough that none comes back within a run.
+            starts = np.append(True, ~in_run | (steps[:, column] != 0))
+            visits = runs[starts] * levels[column] + x[starts, column]
+            found[column] = len(np.unique(visits)) == len(visits)
+        if not (found & ~keys).any():
+            break
+        keys |= found
+        in_run = np.count_nonzero(steps[:, keys], axis=1) == 0
+    return keys[:-1]

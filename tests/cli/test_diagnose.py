@@ -1,0 +1,149 @@
+import base64
+import contextlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from mbbcli.cli import main
+
+CHANGED = [10, 200, 333, 700, 1000]  # rows, counted from 0
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """Two columns decide the label together, one has a double, and five labels are wrong."""
+    rng = np.random.default_rng(0)
+    size, shade = rng.normal(size=1200), rng.choice(["red", "green", "blue"], 1200)
+    size += np.sign(size) / 2
+    y = (size > 0) ^ (shade == "red")
+    y[CHANGED] ^= True
+    rows = pd.DataFrame(rng.normal(size=(1200, 4))).add_prefix("noise")
+    rows = rows.assign(
+        size=size, inches=size / 2.54, shade=shade, code=[f"={k:04}" for k in range(1200)]
+    )
+    rows["ripe"] = np.where(y, "<b>yes", "no")
+    rows.loc[3, "ripe"] = None
+    path = tmp_path_factory.mktemp("diagnose") / "fruit.csv"
+    rows.to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def found(table):
+    flags = ["--id", "code", "--format", "json", "--html", str(table.with_suffix(".html"))]
+    return json.loads(CliRunner().invoke(main, ["diagnose", str(table), *flags]).stdout)
+
+
+def test_the_columns_of_the_rule_come_first_with_their_stand_ins(found):
+    columns = {each["name"]: each for each in found["columns"]}
+    assert set(list(columns)[:3]) == {"size", "inches", "shade"}
+    assert columns["size"]["stands_with"] == ["inches"]
+    assert len(columns) == 7
+    assert found["columns"][2]["importance"] > 0.3 > 0.01 > found["columns"][3]["importance"]
+    assert found["giveaways"] == []
+
+
+def test_the_changed_labels_come_first_under_their_numbers_in_the_file(found):
+    first = found["suspects"][: len(CHANGED)]
+    assert sorted(each["row"] - 1 for each in first) == CHANGED
+    for each in first:
+        assert each["id"] == f"={each['row'] - 1:04}"
+        assert {each["label"], each["suggested"]} == {"no", "<b>yes"}
+    probabilities = [each["probability"] for each in found["suspects"]]
+    assert probabilities == sorted(probabilities, reverse=True)
+
+
+def test_the_figures_agree_with_each_other_and_with_bayes_error(found, mbb, table):
+    floor = json.loads(mbb("bayes-error", table, "--drop", "code", "--format", "json").stdout)
+    assert found["bayes_error"] == floor["estimate"]
+    assert [each["rows"] for each in found["curve"]] == pytest.approx([150, 300, 600, 959], abs=1)
+    assert found["curve"][-1]["error"] == floor["held_out_error"]
+    assert found["overlaps"][0]["error"] == pytest.approx(floor["held_out_error"])
+    assert 0 <= found["gain_from_more_rows"] <= floor["held_out_error"] - floor["estimate"]
+
+
+def test_csv_lists_the_same_suspects_as_plain_values(found, mbb, table):
+    rows = pd.read_csv(
+        io.StringIO(mbb("diagnose", table, "--id", "code", "--format", "csv").stdout)
+    )
+    assert list(rows.columns) == ["row", "code", "label", "suggested", "probability"]
+    assert rows.row.tolist() == [each["row"] for each in found["suspects"]]
+    assert rows.code.str.startswith("'=").all()
+
+
+def test_the_page_needs_no_other_file_and_keeps_text_as_text(found, table):
+    page = table.with_suffix(".html").read_text(encoding="utf-8")
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    figures = [
+        base64.b64decode(each.removeprefix("data:image/svg+xml;base64,")) for each in sources
+    ]
+    for figure, word in zip(
+        figures, [b"rows learned", b"size, inches", b"&lt;b&gt;yes"], strict=True
+    ):
+        assert word in figure
+    assert "&lt;b&gt;yes" in page
+    assert "<b>" not in page
+
+
+def test_a_foreign_file_is_not_written_over(mbb, table):
+    before = table.read_bytes()
+    assert mbb("diagnose", table, "--html", table).exit_code == 1
+    assert table.read_bytes() == before
+
+
+def test_a_leak_is_named_on_one_screen(mbb):
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    rows = pd.DataFrame(rng.normal(size=(300, 20))).add_prefix("x").assign(refund=y * 10.5, y=y)
+    lines = mbb("diagnose", "-", input=rows.to_csv(index=False)).stdout.splitlines()
+    assert "'refund' nearly gives the label away alone" in " ".join(lines)
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["--group", "site"],
+        ["--time", "day"],
+        ["--time", "day", "--group", "site"],
+        ["--balance"],
+    ],
+)
+@pytest.mark.parametrize("count", [12, 90])
+def test_small_tables_get_an_answer_or_a_reason(mbb, count, flags):
+    rng, each = np.random.default_rng(0), np.arange(count)
+    rows = pd.DataFrame({"site": each % 3, "day": each // 2, "x": rng.normal(size=count)})
+    text = rows.assign(y=np.where(each == 5, 2, each % 2)).to_csv(index=False)
+    result = mbb("diagnose", "-", *flags, "--format", "json", input=text)
+    if result.exit_code:
+        assert count == 12
+        assert "too few rows" in result.stderr
+    else:
+        found = json.loads(result.stdout)
+        assert 0 <= found["bayes_error"] <= found["majority_error"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_progress_shows_on_a_terminal():
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "mbbcli", "diagnose", "gmm300", "--format", "json"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=environment) as run:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+        assert json.load(run.stdout)["rows"] == 300
+    os.close(ours)
+    assert re.search(rb"\d/5 \w", shown)
