@@ -9,7 +9,10 @@ import numpy as np
 
 from mbbcli.data import splits
 from mbbcli.data.dataset import Dataset, digest
+from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Source
+from mbbcli.engine.analysis.series import is_series
+from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.plan import DataSpec
 from mbbcli.experiments.records import Facts
@@ -66,6 +69,20 @@ class Problem:
             bayes_error=source.mixture.bayes_error() if source.mixture else None,
             in_paper=source.name if as_published else None,
         )
+
+    def warn_of_series(self) -> None:
+        """Random splits put a row's neighbours in training, which flatters methods on a series."""
+        rows = self._rows
+        if rows is None or self.source.entry or self.data.independent:
+            return
+        if rows.times is None and rows.groups is None:
+            encoded = Encoder.fit(rows.features).rows(rows, seed=0)
+            if is_series(encoded, stream(0, "dependence")):
+                log.warning(
+                    f"The rows of {self.source.name} are predicted mainly from their neighbours in "
+                    "the file, as in a series, so random splits give errors that are too low. "
+                    "Name its time column with --time, or its subjects with --group."
+                )
 
     @property
     def _rows(self) -> Dataset | None:

@@ -102,7 +102,9 @@ class Study:
         if key not in self._sources:
             self._sources[key] = open_source(*key)
         problem = Problem(self._sources[key], data, seeds)
-        self._problems.setdefault(problem.fingerprint, problem)
+        if problem.fingerprint not in self._problems:
+            self._problems[problem.fingerprint] = problem
+            problem.warn_of_series()
         return problem.facts(self._origin(data, problem.source))
 
     def _origin(self, data: DataSpec, source: Source) -> str:

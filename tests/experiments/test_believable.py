@@ -70,6 +70,19 @@ def test_a_series_is_tested_on_later_days_in_any_order_of_rows(errors):
     assert np.mean(found["t", "forest"]) > 0.35
 
 
+def test_random_splits_of_a_series_name_the_time_flag(mbb, table):
+    days("t.csv")
+    table("sorted.csv", rows=600).sort_values(["kind", "a"]).to_csv("sorted.csv", index=False)
+
+    def warns(*args):
+        return "random splits" in mbb("compare", *args, *LOGISTIC, "--splits", 1).stderr
+
+    assert warns("t.csv")
+    assert not warns("t.csv", "--time", "date")
+    assert not warns("t.csv", "--independent")
+    assert not warns("sorted.csv")
+
+
 def test_other_origins_are_other_trials(errors):
     days("t.csv")
     command = ("compare", "t.csv", *LOGISTIC, "--time", "date", "--splits")
