@@ -12,7 +12,7 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
 
-def _once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
     """A second value would silently replace the first."""
     if len(set(values)) > 1:
         raise click.UsageError(f"{option.opts[0]} is given twice, but takes one value here.")
@@ -25,7 +25,7 @@ seed_option = click.option(
     default=[0],
     show_default=True,
     multiple=True,
-    callback=_once,
+    callback=once,
     metavar="N",
     help="Seed of the split and of training.",
 )
@@ -67,7 +67,7 @@ def settings_options(command: Command) -> Command:
             type=click.Choice(list(CHOICES[name])) if is_closed else str,
             metavar=f"[{'|'.join(CHOICES[name])}]" if name in CHOICES else "N",
             multiple=True,
-            callback=_once,
+            callback=once,
             help=f"{field.description}{default}",
         )(gathered)
     return gathered

@@ -12,7 +12,7 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import Command, _once, seed_option
+from mbbcli.cli.options import Command, once, seed_option
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.cli.views import View, view_options
 from mbbcli.data.catalog import PAPER_SETS
@@ -98,7 +98,7 @@ def sweep_options(command: Command) -> Command:
     type=click.IntRange(1, MAX_TRIALS),
     default=[DEFAULT_SPLITS],
     multiple=True,
-    callback=_once,
+    callback=once,
     show_default=True,
     metavar="N",
     help="How many splits; split k has the seed --seed + k.",
@@ -108,7 +108,7 @@ def sweep_options(command: Command) -> Command:
     type=float,
     default=[HALF],
     multiple=True,
-    callback=_once,
+    callback=once,
     show_default=True,
     metavar="F",
     help="The share of the rows that trains.",

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from mbbcli.cli.options import Command, _once, table_format_option
+from mbbcli.cli.options import Command, once, table_format_option
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.baselines import refuse_unknown_baseline
 from mbbcli.experiments.metrics import METRICS, Metric
@@ -64,21 +64,21 @@ def view_options(command: Command) -> Command:
     @click.option(
         "--metric",
         multiple=True,
-        callback=_once,
+        callback=once,
         type=click.Choice(METRICS),
         help="What is tabled and tested.  [default: error, or as --balance and --cost imply]",
     )
     @click.option(
         "--against",
         multiple=True,
-        callback=_once,
+        callback=once,
         metavar="COLUMN",
         help="The baseline of paired differences, such as cv.  [default: beta=0]",
     )
     @click.option(
         "--table",
         multiple=True,
-        callback=_once,
+        callback=once,
         type=click.Choice([*TABLES, *map(str, range(1, len(TABLES) + 1))]),
         metavar="NAME",
         help=f"Just this table, by name or number: {', '.join(TABLES)}.",

@@ -32,7 +32,6 @@ from mbbcli.engine.training.optimizers import Optimizer, adam, sgd
 from mbbcli.engine.training.supervised import CrossEntropy, Mce, SquaredError
 from mbbcli.errors import WrongCallError
 
-DEFAULT_BETA = 1e-5
 AUTO, PLUG_IN = "auto", "plug-in"
 STORED = "stored"  # the context of settings from a model file, which must import nothing
 
@@ -130,7 +129,7 @@ class Settings(BaseModel):
         default=None,
         ge=0,
         le=1,
-        description=f"Weight β of MBB's penalty on prototypes; {DEFAULT_BETA:g} if not given.",
+        description="Weight β of MBB's penalty on prototypes; 0 if not given.",
     )
     prototypes: int | None = Field(default=None, ge=1, le=5000, description="Prototypes a class.")
     hidden: Layers | None = Field(
@@ -192,7 +191,7 @@ class Settings(BaseModel):
         """The β in force, or None where there is no penalty."""
         if "beta" in idle_settings(self.model, self.objective):
             return None
-        return DEFAULT_BETA if self.beta is None else self.beta
+        return self.beta or 0.0
 
     def schedule(self, effort: float) -> Schedule:
         beta = self.penalty

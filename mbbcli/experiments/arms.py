@@ -6,7 +6,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from mbbcli.engine.settings import CHOICES, DEFAULT_BETA, checked_settings, idle_settings
+from mbbcli.engine.settings import CHOICES, checked_settings, idle_settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.imported import is_import_path, search_in
 from mbbcli.experiments.methods import METHODS
@@ -15,6 +15,7 @@ from mbbcli.experiments.records import Arm
 from mbbcli.experiments.revisions import revision
 from mbbcli.messages import suggestion
 
+PAPER_BETA = 1e-5
 METHOD_NAMES = (*METHODS, *PEERS)
 
 Sweeps = Mapping[str, Sequence[Any]]  # setting -> its checked values
@@ -49,7 +50,7 @@ def default_columns(sweeps: Sweeps, on_papers_sets: bool) -> tuple[Sequence[str]
     if not (on_papers_sets or "beta" in sweeps):
         return ("auto", "mbb", "lightgbm", "majority"), sweeps
     estimator = {} if "neighbours" in sweeps else {"estimator": ["kernel"]}
-    betas = [*sweeps.get("beta", [DEFAULT_BETA]), 0.0]
+    betas = [*sweeps.get("beta", [PAPER_BETA]), 0.0]
     return ("mbb", "cv"), {**estimator, **sweeps, "beta": betas}
 
 

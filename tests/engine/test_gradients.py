@@ -10,7 +10,7 @@ from mbbcli.engine.models.perceptron import ACTIVATIONS, Perceptron
 from mbbcli.engine.numerics.arrays import softmax
 from mbbcli.engine.settings import OBJECTIVES, RECIPES
 from mbbcli.engine.training.loop import train
-from mbbcli.engine.training.mbb import Mbb
+from mbbcli.engine.training.mbb import PENALTY_SCALE, Mbb
 from mbbcli.engine.training.objective import Examples, Schedule
 from mbbcli.engine.training.optimizers import adam, muon, sgd
 from mbbcli.engine.training.supervised import SquaredError
@@ -83,7 +83,7 @@ def test_beta_adds_the_score_of_the_nearest_wrong_prototype_summed_over_the_rows
     def by_brute_force(vector):
         distances = ((blobs.x[:, None] - vector.reshape(-1, 4)) ** 2).sum(axis=2)
         wrong = model.owners != blobs.labels[:, None]
-        return 0.01 * np.sum(-0.5 * np.where(wrong, distances, np.inf).min(axis=1))
+        return 0.01 * PENALTY_SCALE * np.sum(-0.5 * np.where(wrong, distances, np.inf).min(axis=1))
 
     def gradient(beta):
         objective = objective_on(blobs, Mbb, beta=beta)

@@ -6,7 +6,6 @@ import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, best_other, pair_signs, row_dots, sigmoid
 
-BAND_QUANTILE = 0.25
 BAND_REACH = 3  # band widths; past them W is below a hundredth of its peak
 DAMPING = 0.5  # of the log-odds, which keeps them where U still has a slope
 NEWTON_STEPS = 4
@@ -23,11 +22,13 @@ class Anchors(NamedTuple):
     slope: float  # κ: how fast the log-odds rise with the gap
 
 
-def find_anchors(
-    scores: Floats, posteriors: Floats, most: int, quantile: float = BAND_QUANTILE
-) -> Anchors | None:
-    """The first points that lie near the boundary, from their scores and f (n, C); or None."""
-    first = scores.argmax(axis=1)
+def find_anchors(scores: Floats, posteriors: Floats, most: int, quantile: float) -> Anchors | None:
+    """The first points that lie near the boundary, from their scores and f (n, C); or None.
+
+    Class i is the likeliest by f, and j is the model's best other class. A point on the wrong side
+    has a negative gap, and counts as near however far it is: it shows where a boundary is missing.
+    """
+    first = posteriors.argmax(axis=1)
     second = best_other(scores, first)
     rows = np.arange(len(scores))
     gaps = scores[rows, first] - scores[rows, second]
@@ -44,14 +45,14 @@ def find_anchors(
 
 
 def band_width(gaps: Floats, quantile: float) -> float:
-    """σ: a quantile of the gaps (n,) between each point's two best scores."""
+    """σ: a quantile of the size of the gaps (n,)."""
     rank = int(quantile * len(gaps))
-    return float(np.partition(gaps, rank)[rank])
+    return float(np.partition(np.abs(gaps), rank)[rank])
 
 
 def band_weights(gaps: Floats, width: float) -> Floats:
-    """W = exp(−gap² / 2σ²), scaled to sum to 1."""
-    weights = np.exp(-0.5 * (gaps / width) ** 2)
+    """W = exp(−gap² / 2σ²), scaled to sum to 1. On the wrong side it stops falling at σ."""
+    weights = np.exp(-0.5 * np.maximum(gaps / width, -1) ** 2)
     shares: Floats = weights / weights.sum()
     return shares
 

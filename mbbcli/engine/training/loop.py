@@ -10,6 +10,7 @@ from mbbcli.engine.training.objective import Objective
 from mbbcli.engine.training.optimizers import Optimizer
 from mbbcli.errors import MbbError
 
+BRISK_ROUNDS = 60  # past these, steps shorten as a random walk lengthens
 MOST_SNAPSHOTS = 20
 LARGEST_PARAMETER = 1e8  # whose square is still far from overflowing
 
@@ -30,6 +31,8 @@ def train(model: Model, objective: Objective, descent: Descent) -> Path:
     """Descend on the objective. The path holds the start, the end and some rounds between."""
     directions = [descent.optimizer(descent.momentum) for _ in model.parameters]
     paces = model.paces() if descent.relative else [1.0] * len(directions)
+    if descent.relative:  # or the noise of a long run would carry the parameters far away
+        paces = [pace * min(BRISK_ROUNDS / max(objective.rounds, 1), 1) ** 0.5 for pace in paces]
     decay = descent.decay / objective.examples.rows
     path = {0: model}
     for t in range(objective.rounds):

@@ -12,6 +12,9 @@ from mbbcli.engine.training.boundary import DAMPING, Anchors, entropy, find_anch
 from mbbcli.engine.training.objective import Batch, Examples, Objective, Schedule
 
 ROUNDS, EPOCHS, ANCHORS = 30, 2, 300
+FIRST_BAND, LAST_BAND = 0.6, 0.12  # the quantiles of the gaps that set σ
+# The paper leaves the scale of L beside the penalty open. At this one, its βs act as it reports.
+PENALTY_SCALE = 0.1
 PAPER_ROWS = 1000
 
 
@@ -26,17 +29,21 @@ class Mbb(Objective):
         usual = round(ROUNDS * schedule.effort)
         self.rounds = usual if schedule.rounds is None else schedule.rounds
         self.updates, self.anchors = schedule.epochs or EPOCHS, schedule.anchors or ANCHORS
+        self.bands = iter(np.geomspace(FIRST_BAND, LAST_BAND, max(self.rounds, 1)).tolist())
 
     def round(self, model: Model) -> Iterator[Batch]:
         drawn = self.rng.integers(len(self.examples.x), size=3 * self.anchors // 2 + 1)
         x, labels = self.examples.x.take(drawn, axis=0), self.examples.labels[drawn]
-        anchors = find_anchors(model.scores(x), self.examples.targets(drawn), self.anchors)
+        posteriors, band = self.examples.targets(drawn), next(self.bands)
+        anchors = find_anchors(model.scores(x), posteriors, self.anchors, band)
         if anchors is None:
             return
         batch = Batch(x[anchors.places], partial(boundary_loss, anchors=anchors))
         if beta := self.schedule.beta:
             # Up to the paper's sizes this is its sum over rows. Past them it fades, like a prior.
-            weight = beta * min(self.examples.rows, PAPER_ROWS**2 / self.examples.rows)
+            weight = (
+                PENALTY_SCALE * beta * min(self.examples.rows, PAPER_ROWS**2 / self.examples.rows)
+            )
             batch = batch._replace(
                 penalty=[weight * each for each in self.penalty(model, x, labels)[1]]
             )

@@ -60,9 +60,9 @@ PROTOTYPES = Recipe(
     start=first_prototypes,
     shape=prototype_count,
     effort=1,
-    tolerance=1.5,
+    tolerance=0.8,
     defaults={
-        Mbb: Defaults((Descent(sgd, 0.1, 0.7, True), Descent(adam, 0.4, 0.7, True))),
+        Mbb: Defaults((Descent(sgd, 0.07, 0.7, True), Descent(adam, 0.4, 0.7, True))),
         Mce: Defaults((Descent(sgd, 1.0, 0.8), Descent(adam, 0.03, 0.8))),
         SquaredError: Defaults(
             (Descent(sgd, 0.1, 0, slows_down=False), Descent(adam, 0.005, 0.9, slows_down=False))
@@ -74,10 +74,10 @@ SCALED_PROTOTYPES = PROTOTYPES._replace(
     embedding=threshold_embedding,
     start=first_scaled_prototypes,
     effort=3,
-    tolerance=0.6,
+    tolerance=0.45,
     defaults={
         **PROTOTYPES.defaults,
-        Mbb: Defaults((Descent(adam, 0.3, 0.7, True), Descent(sgd, 0.05, 0.7, True))),
+        Mbb: Defaults((Descent(adam, 0.25, 0.7, True), Descent(sgd, 0.05, 0.7, True))),
         Mce: Defaults((Descent(adam, 0.05, 0.8, True), Descent(sgd, 0.01, 0.8, True))),
     },
 )
