@@ -17,11 +17,11 @@ from mbbcli.data.tables.reading import Declared
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted
 
-ARFF = re.compile(rb"(?:\s|%.*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+ARFF = re.compile(rb"(?:\s|%.*+)*@(?:relation|attribute)\s", re.IGNORECASE)
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 VALUE = rf"\s*+({QUOTED}|[^,]*+)\s*+"
 VALUES, PAIRS = re.compile(f",{VALUE}(?=,|$)|,([^,]*)"), re.compile(rf",\s*(\d+)\s{VALUE}(?=,|$)")
-COMMENT = re.compile(rf"({QUOTED})|(?<![^\s,])%.*")
+COMMENT = re.compile(rf"(?<![^\s,{{])(?:({QUOTED})|%.*)")
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+).*", re.IGNORECASE)
 NUMERIC = ("numeric", "real", "integer")
 GAPS = ("", "?", "<null>")

@@ -19,10 +19,10 @@ LABEL = "label"
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan)"
 PAIR = rf"[ \t]++\d{{1,18}}:{NUMBER}"
 START = rf"[ \t]*+({NUMBER})(?:[ \t]++qid:\d++)?"
-ROW = re.compile(rf"{START}((?:{PAIR})*+)\s*", re.IGNORECASE | re.ASCII)
+ROW = re.compile(rf"{START}((?>(?:{PAIR})*))\s*", re.IGNORECASE | re.ASCII)
 # Above the first row with a pair, there may be comments and rows of zeros.
 LIBSVM = re.compile(
-    rf"(?:(?:{START})?[ \t]*+(?:#.*+)?\n)*+{START}(?:{PAIR})++[ \t]*+(?:#|\n|$)".encode(), re.I
+    rf"(?>(?:(?:{START})?[ \t]*+(?:#.*+)?\n)*){START}(?:{PAIR})+[ \t]*+(?:#|\n|$)".encode(), re.I
 )
 
 
