@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, Self
@@ -13,12 +14,14 @@ from numpy.typing import NDArray
 
 from mbbcli import __version__
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.description import Description, Origin, Outlook
+from mbbcli.data.description import Description, Origin
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.frames import model_features
 from mbbcli.data.migrations import from_format_1
 from mbbcli.data.model_file import damaged, read_model_file, write_model_file
+from mbbcli.data.outlook import Outlook, held_out_answers
 from mbbcli.data.tables.reading import Schema
+from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.history import History, history
 from mbbcli.engine.fit import Trained, estimated, fit
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised
@@ -76,16 +79,27 @@ class Classifier:
         costs: Floats | None = None,
         schema: Schema | None = None,
         groundwork: Groundwork | None = None,
+        independent: bool = False,
         traced: bool = False,
     ) -> Self:
-        """Train on all of `data`, on their groundwork if it is done. `traced` adds a history."""
-        encoder, rows, estimate, earlier = groundwork or Groundwork.of(data, settings, seed)
+        """Train on all of `data`. `traced` adds a history.
+
+        Given their groundwork, it is one of several to be tested, and needs no outlook. Else the
+        outlook allows for copies and series, unless the rows are `independent`.
+        """
+        ground = groundwork or Groundwork.of(data, settings, seed)
+        encoder, rows, estimate, earlier = ground
         began = perf_counter() - earlier
         costs = np.ones(rows.classes, np.float32) if costs is None else costs.astype(np.float32)
         with one_thread():
             found = fit(rows, estimate, settings, seed, costs)
             run, points = found.run, found.points
             curves = history(run, rows, points) if traced and run and points else None
+            outlook = None
+            if not groundwork:
+                estimator = partial(estimated, settings=settings, seed=seed)
+                answers = held_out_answers(data, rows, estimate, estimator, seed, independent)
+                outlook = _outlook(ground, *answers, found.excess, costs)
         schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))
         known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
         return cls(
@@ -99,7 +113,7 @@ class Classifier:
             seed,
             schema.model_copy(update=known),
             tuple(rows.counts.tolist()),
-            _outlook(rows, estimate, found.excess, costs),
+            outlook,
             curves,
             seconds=perf_counter() - began,
         )
@@ -208,12 +222,15 @@ class Classifier:
             raise ValueError
 
 
-def _outlook(rows: Rows, estimate: Estimate, excess: float, costs: Floats) -> Outlook:
+def _outlook(
+    ground: Groundwork, posteriors: Floats, labels: Ints, excess: float, costs: Floats
+) -> Outlook:
     """The plug-in rule's error on held-out rows, and what the model loses beside that rule."""
-    wrong = (estimate.held_out * costs).argmax(axis=1) != rows.labels[rows.held]
+    rows, wrong = ground.rows, (posteriors * costs).argmax(axis=1) != labels
     return Outlook(
         expected_error=float(np.clip(wrong.mean() + excess, 0, 1)) if len(wrong) else None,
         majority_error=1 - rows.counts.max() / len(rows),
+        giveaways=tuple(ground.encoder.columns[column] for column in giveaways(rows)),
     )
 
 

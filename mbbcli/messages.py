@@ -30,3 +30,12 @@ def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
     if nearest := get_close_matches(name.casefold(), names, n=1):
         return f"Did you mean {quoted(names[nearest[0]])}?"
     return otherwise or f"Choose from {', '.join(names.values())}."
+
+
+def leak_notice(names: Sequence[str]) -> str:
+    """For columns that nearly give the label away."""
+    subject = listed(names) if len(names) == 1 else f"Each of {listed(names)}"
+    return (
+        f"{subject} nearly gives the label away alone. If that is not known when a prediction is "
+        "needed, it is a leak: leave it out with --drop."
+    )

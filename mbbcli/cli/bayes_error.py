@@ -4,10 +4,11 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on, report_folding, stages
+from mbbcli.cli.evidence import evidence_on, stages
 from mbbcli.cli.options import seed_option, table_format_option
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.costs import Costs
+from mbbcli.data.outlook import report_folding
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.engine.analysis.bayes_error import neighbour_bounds
 from mbbcli.engine.numerics.arrays import stream
@@ -33,7 +34,7 @@ def bayes_error(data: str, seed: int, costs: Costs, reading: Reading, output_for
     with one_thread(), stages(2) as progress:
         evidence = evidence_on(rows, costs, reading.independent, seed, progress)
         bounds = None if costs else neighbour_bounds(evidence.folding, stream(seed, "bounds"))
-    report_folding(evidence, rows)
+    report_folding(evidence.folding, rows)
     exact = source.mixture.bayes_error(costs.weights(rows)) if source.mixture else None
     findings = Findings.of(evidence, costs, bounds, exact)
     if output_format == "json":

@@ -7,10 +7,11 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on, report_folding, stages, the_stack
+from mbbcli.cli.evidence import evidence_on, stages, the_stack
 from mbbcli.cli.options import seed_option, table_format_option
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
+from mbbcli.data.outlook import report_folding
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.engine.analysis.diagnosis import diagnosed
 from mbbcli.engine.numerics.arrays import stream
@@ -56,7 +57,7 @@ def diagnose(
                 "three of one class."
             )
         found = diagnosed(evidence, the_stack(seed), stream(seed, "diagnosis"), progress)
-    report_folding(evidence, rows)
+    report_folding(evidence.folding, rows)
     report = Report(source.name, rows, evidence.folding, Findings.of(evidence, costs), found)
     if output_format == "json":
         show_json(report.facts())

@@ -44,12 +44,6 @@ def evidence_on(
     return gathered(folding, weights, the_stack(seed), stream(seed, "evidence"), progress)
 
 
-def report_folding(evidence: Evidence, data: Dataset) -> None:
-    if reason := evidence.folding.reason:
-        is_ours = data.groups is None and data.times is None
-        log.info(f"{reason} --independent turns that off." if is_ours else reason)
-
-
 @contextmanager
 def stages(count: int) -> Iterator[Progress]:
     """Shows on a terminal which of `count` stages is running."""

@@ -24,7 +24,7 @@ from mbbcli.data.tables.matching import read_new_rows, read_test_table
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.messages import listed
+from mbbcli.messages import leak_notice, listed
 from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
@@ -64,7 +64,13 @@ def train(
     source = open_source(data, reading)
     rows = source.training_rows(seed)
     classifier = Classifier.fit(
-        rows, settings, seed, costs=costs.weights(rows), schema=source.schema, traced=True
+        rows,
+        settings,
+        seed,
+        costs=costs.weights(rows),
+        schema=source.schema,
+        independent=reading.independent,
+        traced=True,
     )
     if out:
         origin = Origin(
@@ -77,6 +83,8 @@ def train(
         replace(classifier, origin=origin).save(out)
 
     facts = training_facts(classifier, rows)
+    if facts["giveaways"]:
+        log.warning(leak_notice(facts["giveaways"]))
     if output_format == "json":
         show_json(facts)
     else:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from mbbcli.data.encoding import Categories
+from mbbcli.data.outlook import Outlook
 from mbbcli.data.tables.reading import Schema
 
 
@@ -18,15 +19,6 @@ class Origin(BaseModel):
     fingerprint: str  # of the source
     training_rows: str  # their `row_set_digest`
     drop_duplicates: bool
-
-
-class Outlook(BaseModel):
-    """What to expect on new rows."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    expected_error: float | None  # None if the rows were too few to hold any out
-    majority_error: float
 
 
 class Description(BaseModel):

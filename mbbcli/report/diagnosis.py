@@ -9,21 +9,12 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.engine.analysis.dependence import Folding
 from mbbcli.engine.analysis.diagnosis import Diagnosis
 from mbbcli.engine.analysis.labels import overlaps
-from mbbcli.messages import counted, listed, shortened
+from mbbcli.messages import counted, leak_notice, shortened
 from mbbcli.report.bayes_error import Findings, span
 from mbbcli.report.tables import Grid
 
 MOST_NAMED = 100  # of a column's stand-ins
 SURE = 0.9  # a suggested label's probability from which the screen counts a row apart
-
-
-def leak_notice(names: Sequence[str]) -> str:
-    """For columns that nearly give the label away."""
-    subject = listed(names) if len(names) == 1 else f"Each of {listed(names)}"
-    return (
-        f"{subject} nearly gives the label away alone. If that is not known when a prediction is "
-        "needed, it is a leak: leave it out with --drop."
-    )
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
+from mbbcli.engine.analysis.losses import effective_rows
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.experiments import metrics
 from mbbcli.report.tables import Grid
 
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix
-SOME_GROUPS = 10  # fewer say too little about how much groups differ
 MEASURES = {
     "balanced_error": "balanced error",
     "cost": "cost",
@@ -92,7 +91,11 @@ class Evaluation:
 
     def _interval(self, own: Ints) -> tuple[float, float]:
         wrong, groups = self.rows.labels[own] != self.predicted[own], self.rows.groups
-        rows = len(own) if groups is None else _effective_rows(wrong, groups[own])
+        rows = (
+            len(own)
+            if groups is None
+            else effective_rows(1.0 * wrong, np.ones(len(own)), groups[own])
+        )
         return wilson_interval(float(wrong.mean() * rows), rows)
 
     def _matrix(self) -> Grid:
@@ -118,17 +121,6 @@ class Evaluation:
             ["--format json gives the whole confusion matrix."],
             keys=2,
         )
-
-
-def _effective_rows(wrong: NDArray[np.bool_], groups: Ints) -> int:
-    """As many independent rows would fix the error as closely (Kish's design effect)."""
-    error, sizes = wrong.mean(), np.bincount(groups)
-    least = len(wrong) ** 2 / (sizes**2).sum()  # if a group's rows are all right or all wrong
-    variance = (np.bincount(groups, wrong - error) ** 2).sum() / len(wrong) ** 2
-    measurable = variance > 1e-15 and np.count_nonzero(sizes) >= SOME_GROUPS
-    return round(
-        min(max(error * (1 - error) / variance, least), len(wrong)) if measurable else least
-    )
 
 
 def _figure(value: float | None) -> str:

@@ -120,7 +120,7 @@ def test_evaluates_intervals_count_groups(mbb, tmp_path):
         json_of(mbb("evaluate", out, "-", "--format", "json", input=text(rows)))["interval"]
         for rows in (once.drop(columns="home"), pd.concat([once] * 5))
     ]
-    assert intervals[0] == pytest.approx(intervals[1])
+    assert intervals[0] == pytest.approx(intervals[1], abs=0.005)
 
 
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
@@ -188,6 +188,46 @@ def test_show_takes_every_saved_model(mbb, path):
     shown = mbb("show", path).stdout
     assert all(word in shown for word in ("犬", "coat", "'long', 'short'", "trained on"))
     assert ("Its prototypes" in shown) == (path.stem == "prototypes")
+
+
+def coin_flips(case):
+    """Labels that nothing predicts for a new subject, or for a later day."""
+    rng = np.random.default_rng(0)
+    y, x = np.repeat(rng.permutation(120) % 2, 5), np.repeat(rng.normal(size=(120, 4)), 5, axis=0)
+    table = pd.DataFrame(x + 0.01 * rng.normal(size=x.shape))
+    if case == "groups":
+        table = (table + 0.1 * rng.normal(size=x.shape)).assign(home=np.arange(600) // 5)
+    if case in ("series", "times"):
+        y, table = np.repeat(y[::20], 20), pd.DataFrame(rng.normal(size=x.shape).cumsum(axis=0))
+    if case == "times":
+        table = table.assign(day=np.arange(600))
+    table = table.rename(columns="x{}".format).assign(y=y)
+    return table if case == "series" else table.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("case", "flags", "notice"),
+    [
+        ("groups", ["--group", "xhome"], "groups is held out whole"),
+        ("copies", [], "near-copies"),
+        ("series", [], "as in a series"),
+        ("times", ["--time", "xday"], "from earlier ones"),
+    ],
+)
+def test_the_expected_error_allows_for_rows_that_depend_on_each_other(mbb, case, flags, notice):
+    common = ["train", "-", "--estimator", "kernel", "--model", "plug-in", "--format", "json"]
+    wary = mbb(*common, *flags, input=text(coin_flips(case)))
+    trusting = mbb(*common, "--independent", input=text(coin_flips(case)))
+    assert json_of(wary)["expected_error"] > 0.3 > 0.2 > json_of(trusting)["expected_error"]
+    assert notice in wary.stderr
+
+
+def test_train_names_a_column_that_gives_the_label_away(mbb):
+    table = pets(200, 0)
+    table.insert(0, "bill", pd.factorize(table["kind"])[0] * 7)
+    result = mbb("train", "-", "--estimator", "kernel", "--format", "json", input=text(table))
+    assert json_of(result)["giveaways"] == ["bill"]
+    assert "'bill' nearly gives the label away" in result.stderr
 
 
 def test_evaluate_knows_its_training_rows_in_any_order(mbb, model):
