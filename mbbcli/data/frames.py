@@ -9,7 +9,13 @@ import pandas as pd
 
 from mbbcli.data.dataset import frame_of
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.columns import as_features, as_inferred, holds_dates, is_text
+from mbbcli.data.tables.columns import (
+    as_features,
+    as_inferred,
+    first_spellings,
+    holds_dates,
+    is_text,
+)
 from mbbcli.data.tables.matching import as_in_training
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.data.tables.reading import Schema
@@ -50,7 +56,7 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
     if holds_numbers_only(frame):
         return frame, Schema(columns=columns, features=columns[:-1], label=label)
     declared = tuple(frame.select_dtypes("category").columns)
-    features, dates = {}, []
+    features, spellings, dates = {}, {}, []
     for name, cells in _cells(frame, declared).items():
         if is_text(cells) and name not in declared and holds_dates(cells):
             dates.append(str(name))
@@ -58,20 +64,20 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
         features[str(name)] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
         if is_text(values):
             check_limit("categories", values.nunique(), f"The column {name!r}", "Leave it out.")
+            spellings[str(name)] = first_spellings(cells, values)
     if dates:
         log.warning(f"Left out {listed(dates)}: dates. To use them, turn them into numbers.")
     if not features:
         raise MbbError("X has no column of numbers or categories.")
 
-    table = as_features(features)
-    categories = {name: tuple(c.cat.categories) for name, c in features.items() if is_text(c)}
-    return table, Schema(
+    return as_features(features), Schema(
         columns=columns,
         features=tuple(features),
         label=label,
-        text=tuple(categories),
+        text=tuple(spellings),
         verbatim=declared,
-        categories=categories,
+        spellings=spellings,
+        categories={name: tuple(known) for name, known in spellings.items()},
     )
 
 

@@ -72,8 +72,8 @@ def model_grids(classifier: Classifier, name: str, facts: Facts) -> list[Grid]:
 
 
 def _column(classifier: Classifier, name: str) -> Facts:
-    if (known := classifier.encoder.categories.get(name)) is not None:
-        return {"name": name, "type": "category", "categories": list(map(_readable, known))}
+    if name in classifier.encoder.categories:
+        return {"name": name, "type": "category", "categories": _categories(classifier, name)}
     return {"name": name, "type": "number", "range": classifier.schema.ranges.get(name)}
 
 
@@ -83,11 +83,9 @@ def _values(column: Facts) -> str:
     return "{:g} to {:g}".format(*column["range"]) if column["range"] else "not saved"
 
 
-def _readable(category: str) -> str:
-    """The level 10 is held as 1E+1."""
-    digits, mark, zeros = category.partition("E+")
-    is_level = mark and zeros.isdecimal() and digits.strip("-").replace(".", "", 1).isdecimal()
-    return f"{float(category):.15g}" if is_level else category
+def _categories(classifier: Classifier, name: str) -> list[str]:
+    typed = classifier.schema.spellings.get(name, {})
+    return [typed.get(category, category) for category in classifier.encoder.categories[name]]
 
 
 def _prototypes(classifier: Classifier) -> list[Facts] | None:
@@ -103,7 +101,7 @@ def _prototypes(classifier: Classifier) -> list[Facts] | None:
         own, centres = centres[:, :width], centres[:, width:]
         if isinstance(block, Lookup):
             name = encoder.columns[block.column]
-            columns[name] = _nearest_categories(own, block, encoder.categories[name])
+            columns[name] = _nearest_categories(own, block, _categories(classifier, name))
         elif isinstance(block, Scores):
             places = np.searchsorted(np.flatnonzero(encoder.levels == 0), block.columns)
             values = own * encoder.scaling.deviation[places] + encoder.scaling.mean[places]
@@ -121,11 +119,11 @@ def _prototypes(classifier: Classifier) -> list[Facts] | None:
     ]
 
 
-def _nearest_categories(centres: Floats, block: Lookup, known: tuple[str, ...]) -> list[str | None]:
+def _nearest_categories(centres: Floats, block: Lookup, known: list[str]) -> list[str | None]:
     seen = np.flatnonzero(block.vectors[:-1].any(axis=1))
     if not len(seen):
         return [None] * len(centres)
-    names = [*map(_readable, known), None]
+    names = [*known, None]
     return [names[code] for code in seen[squared_distances(centres, block.vectors[seen]).argmin(1)]]
 
 

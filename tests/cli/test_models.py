@@ -147,7 +147,7 @@ def test_show_gives_the_classes_columns_and_prototypes(mbb, tmp_path):
     rng, heavy = np.random.default_rng(0), np.arange(200) % 2 == 1
     table = pd.DataFrame(
         {
-            "coat": np.where(heavy, "long", "10"),
+            "coat": np.where(heavy, "Long", "10"),
             "grams": rng.normal(np.where(heavy, 9000, 4000), 100),
             "age": np.where(heavy, np.nan, rng.normal(5, 0.1, 200)),
             "kind": np.where(heavy, "dog", "cat"),
@@ -160,10 +160,10 @@ def test_show_gives_the_classes_columns_and_prototypes(mbb, tmp_path):
     facts = json_of(mbb("show", tmp_path / "m", "--format", "json"))
     assert (facts["model"], facts["counts"], facts["costs"]) == ("prototypes", [100, 100], [1, 3])
     assert facts["expected_error"] == trained["expected_error"]
-    assert facts["columns"][0] == {"name": "coat", "type": "category", "categories": ["10", "long"]}
+    assert facts["columns"][0] == {"name": "coat", "type": "category", "categories": ["10", "Long"]}
     assert facts["columns"][1]["range"] == pytest.approx(list(table["grams"].agg(["min", "max"])))
     cat, dog = (prototype["values"] for prototype in facts["prototypes"])
-    assert (cat["coat"], dog["coat"], dog["age"]) == ("10", "long", None)
+    assert (cat["coat"], dog["coat"], dog["age"]) == ("10", "Long", None)
     assert cat["grams"] < table["grams"].mean() < dog["grams"]
 
 
@@ -173,12 +173,13 @@ def test_the_nearest_shown_prototype_is_the_prediction(mbb, tmp_path):
     flags = ["--model", "prototypes", "--estimator", "kernel", "--out", out]
     mbb("train", "-", *flags, input=text(table))
     shown = json_of(mbb("show", out, "--format", "json"))["prototypes"]
-    nearest = [
-        min(shown, key=lambda p: abs(p["values"]["size"] - x))["label"] for x in table["size"]
-    ]
-    assert [
-        label for (label,) in rows_of(mbb("predict", out, "-", input=text(table)))[1:]
-    ] == nearest
+    predicted = json_of(mbb("predict", out, "-", "--format", "json", input=text(table)))
+    places = np.array([each["values"]["size"] for each in shown])
+    owners = np.array([each["label"] for each in shown])
+    step = table["size"].std() / 1024  # to which a model rounds its input
+    for size, label in zip(table["size"], predicted["prediction"], strict=True):
+        distances = np.abs(places - size)
+        assert distances[owners == label].min() <= distances.min() + 2 * step
 
 
 @pytest.mark.parametrize(

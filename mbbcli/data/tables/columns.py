@@ -109,6 +109,11 @@ def as_categories(
     return pd.Series(values[codes], cells.index)
 
 
+def first_spellings(cells: Column, categories: Column) -> dict[str, str]:
+    firsts = categories.drop_duplicates().dropna()
+    return dict(zip(firsts, map(str.strip, cells.loc[firsts.index]), strict=True))
+
+
 def as_features(columns: dict[str, Column]) -> pd.DataFrame:
     plain = {name: c.astype(object) if is_text(c) else c for name, c in columns.items()}
     return pd.DataFrame(plain, copy=False).reset_index(drop=True)

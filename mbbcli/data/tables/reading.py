@@ -54,7 +54,8 @@ class Schema(BaseModel):
     header: bool = True
     sep: str = ","
     decimal: Mark = "."
-    ranges: dict[str, tuple[float, float]] = {}  # of the other features, in the training rows
+    spellings: dict[str, dict[str, str]] = {}  # how each category was first typed
+    ranges: dict[str, tuple[float, float]] = {}  # of the numbers in the training rows
     # Not saved here: the groups' ids, and each `text` column's values, which the encoder saves.
     subjects: frozenset[str] = Field(default=frozenset(), exclude=True)
     categories: dict[str, tuple[str, ...]] = Field(default={}, exclude=True)

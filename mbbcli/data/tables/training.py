@@ -13,6 +13,7 @@ from mbbcli.data.tables.columns import (
     as_features,
     as_ids,
     as_inferred,
+    first_spellings,
     holds_dates,
     is_text,
     why_an_id,
@@ -97,6 +98,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
         header=bool(table.header),
         sep=table.sep,
         decimal=decimal,
+        spellings={name: first_spellings(cells[name], features[name]) for name in text},
         subjects=subjects,
         categories={name: tuple(features[name].cat.categories) for name in text},
     )
