@@ -11,21 +11,24 @@ experiments:
     methods: [mbb, cv]
     beta: [1e-5, 0]
 
-  # Figure 2, error against β, with both estimators: `mbb plot beta results`.
+  # Error against β with two estimators that do not overfit: `mbb plot beta results`.
   figure2:
     methods: [mbb, cv]
     estimator: [kernel, neighbours]
     beta: [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3]
 
-  # An estimator that overfits, which is where the penalty helps.
+  # Figure 2: an estimator that overfits, which is where the penalty helps. These settings were
+  # chosen on the seeds 1000 to 1007, so the experiment runs on others.
   overfitting:
-    methods: [mbb]
+    methods: [mbb, cv]
     estimator: neighbours
     neighbours: 3
-    prototypes: 30
+    prototypes: 10
     noise: 0
-    rounds: 60
+    rounds: 200
     beta: [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3]
+    seed: 2000
+    splits: 40
 
   # The perceptron's three trainings: backpropagation, MBB's start alone, and MBB.
   mlp:
