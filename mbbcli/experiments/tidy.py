@@ -25,6 +25,7 @@ class Cell:
     swept: dict[str, Any]  # the settings, but β, that tell it from its method's other arms
     outcomes: dict[int, Outcome | None]  # by seed
     metric: Metric
+    column: int  # its arm's place among all of the experiment
 
     @property
     def label(self) -> str:
@@ -55,12 +56,26 @@ def cells_of(rows: Iterable[Row]) -> Iterator[Cell]:
         arms = _in_order_of_beta({row.trial.arm.identity: row.trial.arm for row in own}.values())
         swept = _swept(arms)
         cells = grouped(own, lambda row: (row.trial.facts.origin, row.trial.arm.identity))
-        for cell in filter(None, map(cells.get, product(names, (arm.identity for arm in arms)))):
+        columns = {arm.identity: place for place, arm in enumerate(arms)}
+        for cell in filter(None, map(cells.get, product(names, columns))):
             facts, arm = cell[0].trial.facts, cell[0].trial.arm
             cell.sort(key=lambda row: row.trial.seed)
             outcomes = {row.trial.seed: row.outcome for row in cell}
-            values = _values(arm, swept[arm.method])
-            yield Cell(experiment, names[facts.origin], facts, arm, values, outcomes, own[0].metric)
+            values, metric = _values(arm, swept[arm.method]), own[0].metric
+            yield Cell(
+                experiment,
+                names[facts.origin],
+                facts,
+                arm,
+                values,
+                outcomes,
+                metric,
+                columns[arm.identity],
+            )
+
+
+def column_labels(cells: Iterable[Cell]) -> list[str]:
+    return list(dict.fromkeys(cell.label for cell in sorted(cells, key=lambda cell: cell.column)))
 
 
 def setting_columns(cells: Sequence[Cell]) -> list[str]:

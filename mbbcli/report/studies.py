@@ -7,6 +7,7 @@ from typing import Any
 from mbbcli.experiments.metrics import TITLES
 from mbbcli.experiments.scores import Interval
 from mbbcli.experiments.summaries import Comparison, Summary, Verdict
+from mbbcli.experiments.tidy import column_labels
 from mbbcli.messages import counted
 from mbbcli.report import study_notes
 from mbbcli.report.tables import Grid
@@ -64,7 +65,9 @@ def _scores(comparison: Comparison) -> Grid:
         return f"{score.mean:.3f}{_reach(score.mean, score.interval)}{mark}{paper}".rstrip()
 
     splits = max(len(summary.finished) for summary in comparison.summaries)
-    title = f"Mean {TITLES[comparison.metric]} ± its 95% interval, {counted(splits, 'split')}"
+    has_intervals = any(one.score and one.score.interval for one in comparison.summaries)
+    reach = " ± its 95% interval" if has_intervals else ""
+    title = f"Mean {TITLES[comparison.metric]}{reach}, {counted(splits, 'split')}"
     estimators = {cell.chosen.get("estimator") for cell in comparison.cells} - {None}
     if len(estimators) == 1:
         title += f", {estimators.pop()} estimator"
@@ -130,12 +133,13 @@ def _differences(comparison: Comparison) -> Grid | None:
 
 
 def _classes(comparison: Comparison) -> Grid | None:
+    title = "Mean test error of each class"
     texts = {
         (f"{summary.dataset}: {label}", summary.label): f"{error:.3f}"
         for summary in comparison.summaries
         for label, error in summary.class_errors.items()
     }
-    return _crossed("Mean test error of each class", "class", texts) if texts else None
+    return _crossed(title, "class", comparison, texts) if texts else None
 
 
 def _reach(mean: float, interval: Interval | None) -> str:
@@ -145,12 +149,14 @@ def _reach(mean: float, interval: Interval | None) -> str:
 def _by_dataset(title: str, comparison: Comparison, text: Callable[[Summary], str]) -> Grid:
     texts = {(cell.dataset, cell.label): "-" for cell in comparison.cells}
     texts |= {(summary.dataset, summary.label): text(summary) for summary in comparison.summaries}
-    return _crossed(title, "data set", texts)
+    return _crossed(title, "data set", comparison, texts)
 
 
-def _crossed(title: str, subject: str, texts: Mapping[tuple[str, str], str]) -> Grid:
+def _crossed(
+    title: str, subject: str, comparison: Comparison, texts: Mapping[tuple[str, str], str]
+) -> Grid:
     """Subjects against methods, with the longer list down the page."""
-    names, labels = (list(dict.fromkeys(keys)) for keys in zip(*texts, strict=True))
+    names, labels = list(dict.fromkeys(name for name, _ in texts)), column_labels(comparison.cells)
     lines = [[name, *(texts.get((name, label), "-") for label in labels)] for name in names]
     table: Sequence[Sequence[str]] = [[subject, *labels], *lines]
     if len(labels) > len(names):

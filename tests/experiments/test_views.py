@@ -51,6 +51,14 @@ def test_betas_are_in_order_whichever_ran_first(errors):
     assert pd.read_csv("out/results.csv")["beta"].dropna().is_monotonic_increasing
 
 
+def test_betas_are_in_order_though_the_first_data_set_lacks_one(mbb, errors, table):
+    table("u.csv", seed=1)
+    errors("compare", "t.csv", *QUICK, "--beta", 0, "--beta", 1e-3)
+    errors("compare", "u.csv", *QUICK, "--beta", 1e-5)
+    text = mbb("report", "out", "--table", "errors").stdout
+    assert text.index("β=0 ") < text.index("β=1e-05") < text.index("β=0.001")
+
+
 def test_runs_that_differ_in_reading_say_how(errors):
     for options in ([], ["--drop", "a"], ["--drop", "b", "--drop-duplicates"]):
         errors("compare", "t.csv", *QUICK, *options)

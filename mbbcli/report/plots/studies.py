@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from mbbcli.errors import MbbError
 from mbbcli.experiments.metrics import TITLES
 from mbbcli.experiments.summaries import Summary
-from mbbcli.experiments.tidy import assignments, grouped
+from mbbcli.experiments.tidy import assignments, column_labels, grouped
 from mbbcli.report.plots.canvas import (
     GREY,
     LETTER_WIDTH,
@@ -62,7 +62,7 @@ def draw_beta(figure: Figure, summaries: Sequence[Summary]) -> None:
 
 def draw_errors(figure: Figure, summaries: Sequence[Summary]) -> None:
     """A panel for each data set, with each method's mean error and its interval."""
-    labels = list(grouped(summaries, lambda summary: summary.label))
+    labels = column_labels(summaries)
     _refuse_past(MAX_METHODS, len(labels), "methods", "Plot an experiment with fewer.")
     by_dataset = _by_dataset(summaries)
     all_axes = panels(figure, len(by_dataset), (2.6, 0.9 + 0.2 * len(labels)), sharey=True)
