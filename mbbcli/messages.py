@@ -14,9 +14,9 @@ def listed(names: Sequence[str]) -> str:
     return shortened([quoted(name) for name in names])
 
 
-def shortened(items: Sequence[str]) -> str:
-    more = f" and {len(items) - SHOWN:,} more" if len(items) > SHOWN else ""
-    return ", ".join(items[:SHOWN]) + more
+def shortened(items: Sequence[str], most: int = SHOWN) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def counted(count: int, noun: str) -> str:

@@ -35,7 +35,9 @@ def evidence_on(
     weights = costs.weights(data)
     rows = Encoder.fit(data.features).rows(data, seed)
     if weights is not None and len(rows.held):  # a costly class may be rare, so every row counts
-        rows = replace(rows, folds=stratified_folds(rows.labels, stream(seed, "folds")))
+        rows = replace(
+            rows, folds=stratified_folds(rows.labels, stream(seed, "folds"), least_rows=1)
+        )
     folding = dependent_folds(
         rows, data.groups, data.times, stream(seed, "dependence"), independent
     ) or independent_folds(rows)

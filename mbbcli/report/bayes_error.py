@@ -9,6 +9,7 @@ from mbbcli.engine.analysis.diagnosis import Evidence
 from mbbcli.report.tables import Grid
 
 LEAST_ROWS = 50
+RARE = 0.05
 WIDEST_TELLING_INTERVAL = 0.15  # as a share of what missing every row would cost
 
 
@@ -65,10 +66,15 @@ class Findings:
         ]
         title = f"How low the {self.measure} can go on {name} ({self.rows:,} rows)"
         advice = [
-            "`mbb diagnose` says whether more rows, other columns or cleaner labels would help."
+            *self.advice(),
+            "`mbb diagnose` says whether more rows, other columns or cleaner labels would help.",
         ]
         header = ["figure", self.measure]
         return Grid(title, header, lines, [self.verdict()], flush_left=True, advice=advice)
+
+    def advice(self) -> list[str]:
+        lopsided = self.measure == "error" and self.found.majority_error < RARE
+        return ["Nearly all rows have one class. --balance makes each count equally."] * lopsided
 
     def verdict(self) -> str:
         found = self.found

@@ -44,7 +44,14 @@ class Report:
             [f"always {self.findings.trivial_rule}", f"{floor.majority_error:.3f}"],
         ]
         notes = [self.findings.verdict()] if self.findings.too_few else []
-        return Grid(self.title, ["figure", measure], lines, notes, flush_left=True)
+        return Grid(
+            self.title,
+            ["figure", measure],
+            lines,
+            notes,
+            flush_left=True,
+            advice=self.findings.advice(),
+        )
 
     def curve(self) -> Grid:
         sizes, errors = zip(*self.found.curve, strict=True)
@@ -61,7 +68,7 @@ class Report:
         ranked = self.found.columns
         most = min(most, max(sum(each.importance >= 0.0005 for each in ranked), 1))
         lines = [
-            [shortened(self.names(each.columns)), f"{each.importance:.3f}"]
+            [shortened(self.names(each.columns), 3), f"{each.importance:.3f}"]
             for each in ranked[:most]
         ]
         notes = []
@@ -84,6 +91,8 @@ class Report:
             f"Another label is likelier in {counted(len(probabilities), 'row')}; in "
             f"{(probabilities >= SURE).sum():,} with a probability of {SURE} or more."
         )
+        if len(self.data.classes) > 2:
+            note += " The probability is that of the likelier label as against the given one."
         advice = ["--format csv lists them all."] if len(probabilities) > most else []
         return Grid("Which labels look wrong?", header, lines, [note], advice=advice)
 
@@ -140,7 +149,7 @@ class Report:
             [[]] * len(rows) if data.ids is None else data.ids.take(rows).to_numpy().tolist(),
             [data.classes[label] for label in data.labels[rows]],
             [data.classes[label] for label in suggested[:most]],
-            probabilities[:most].astype(float).round(6).tolist(),
+            probabilities[:most].round(6).tolist(),
             strict=True,
         )
 

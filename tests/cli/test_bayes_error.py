@@ -100,6 +100,17 @@ def test_costs_give_what_the_bayes_rule_costs(findings, flag, cost):
     assert found["metric"] == ("cost" if cost else "balanced-error")
 
 
+def test_a_costly_class_counts_however_few_its_rows(findings):
+    table = gaussians(200, gap=0).assign(y=np.arange(200) < 2)
+    assert findings(table, "--balance")["estimate"] > 0.35
+
+
+def test_no_interval_reaches_far_above_the_safest_rule(findings):
+    found = findings(gaussians(200, gap=0.5), "--cost", "1=1000")
+    assert found["majority_error"] == 0.5
+    assert found["interval"][1] < 0.6
+
+
 def test_the_exact_figure_follows_the_costs(mbb, tmp_path):
     classes = "{a: {prior: 9, components: [mean: [0]]}, b: {prior: 1, components: [mean: [2]]}}"
     (tmp_path / "two.yaml").write_text(f"classes: {classes}")

@@ -67,7 +67,7 @@ def test_the_figures_agree_with_each_other_and_with_bayes_error(found, mbb, tabl
     assert [each["rows"] for each in found["curve"]] == pytest.approx([150, 300, 600, 959], abs=1)
     assert found["curve"][-1]["error"] == floor["held_out_error"]
     assert found["overlaps"][0]["error"] == pytest.approx(floor["held_out_error"])
-    assert 0 <= found["gain_from_more_rows"] <= floor["held_out_error"] - floor["estimate"]
+    assert 0 <= found["gain_from_more_rows"] <= floor["held_out_error"] - floor["interval"][0]
 
 
 def test_csv_lists_the_same_suspects_as_plain_values(found, mbb, table):

@@ -8,7 +8,7 @@ from mbbcli.engine.analysis.bayes_error import estimate_bayes_error
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.held_out import HeldOut
 from mbbcli.engine.analysis.importance import importances, stand_ins
-from mbbcli.engine.analysis.labels import confusion, overlaps
+from mbbcli.engine.analysis.labels import confusion, overlaps, suspects
 from mbbcli.engine.analysis.losses import Answers, effective_rows
 
 
@@ -55,6 +55,13 @@ def test_the_confusion_is_scikit_learns_times_the_costs(rng):
     parts = [found[a, b] + found[b, a] for a, b in overlaps(found)]
     assert parts == sorted(parts, reverse=True)
     assert sum(parts) == pytest.approx(found.sum())
+
+
+def test_a_label_that_is_surely_wrong_comes_first_though_the_right_one_is_in_doubt():
+    posteriors = np.array([[0.3, 0.7, 0], [0.5, 0.5, 0], [0.01, 0.39, 0.6], [0.9, 0.1, 0]])
+    found = suspects(np.zeros(4, int), posteriors)
+    assert (found.rows.tolist(), found.suggested.tolist()) == ([2, 0], [2, 1])
+    assert found.probabilities == pytest.approx([0.6 / 0.61, 0.7])
 
 
 @pytest.mark.parametrize("columns", [5, 600])

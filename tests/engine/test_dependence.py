@@ -133,6 +133,18 @@ def test_groups_that_share_copies_go_together(folding, rng):
     assert found.units.max() + 1 == 200
 
 
+@pytest.mark.parametrize("early", [1, 30, 170, 199])
+def test_two_times_are_enough_however_the_rows_fall(folding, rng, early):
+    times = 1.0 * (np.arange(200) >= early)
+    found = folding(rng.normal(size=200), np.arange(200) % 2, times=times)
+    np.testing.assert_array_equal(found.rows.held, np.flatnonzero(times))
+
+
+def test_a_class_of_two_groups_is_held_out_too(folding, rng):
+    groups = np.arange(400) // 10
+    assert len(folding(rng.normal(size=400), 1 * (groups < 2), groups).rows.held) == 400
+
+
 @given(st.integers(0, 999), st.integers(2, 60))
 def test_no_group_is_on_both_sides(rows_of, seed, count):
     rng = np.random.default_rng(seed)

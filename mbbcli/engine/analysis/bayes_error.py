@@ -12,10 +12,10 @@ from mbbcli.engine.embedding import standard_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
 from mbbcli.engine.numerics.distances import squared_distances
 
-# Chosen on the tuning tables of benchmarks/bayes_error.py.
-EXCESS_PER_REGRET = 2.0
-MOST_EXCESS = 0.3  # as a share of the error that was reached
-DOUBT_BELOW, DOUBT_ABOVE = 1.5, 0.6  # in the excess, as multiples of it
+# Chosen on the tuning tables of benchmarks/bayes_error.py, and on other seeds of its mixtures.
+EXCESS_PER_REGRET, EXCESS_PER_DISCORD = 2.0, 0.28
+DOUBT_PER_REGRET = 3.0
+STRAY_ERRORS = 3  # so few may all lie on the very boundary, where more rows would mend them
 
 
 class BayesError(NamedTuple):
@@ -33,27 +33,36 @@ def estimate_bayes_error(
 ) -> BayesError:
     """The error on held-out rows, less the excess that more rows would remove.
 
-    The excess is in proportion to the regret of learning from half of the rows. `counts` (C,) are
-    the classes' rows.
+    The excess is judged by how the predictions change from half of the rows to all. `counts` (C,)
+    are the classes' rows.
     """
     at_stake = counts * answers.costs / counts.sum()
     majority = float(at_stake.sum() - at_stake.max())
     if not len(answers.labels):
         return BayesError(majority, (0.0, majority), majority, majority, False)
     posteriors = from_all.posteriors
-    counted = float(answers.losses(posteriors).mean())
+    losses = answers.losses(posteriors)
+    counted = float(losses.mean())
     reached = min(counted, majority)
     low, high = answers.interval(posteriors, reached)
-    excess = EXCESS_PER_REGRET * answers.regret(posteriors, from_half)
-    # Where nothing has been learned yet, the regret is mere noise.
-    learned = max(majority - high, 0)
-    estimate = reached - min(excess, MOST_EXCESS * reached, learned)
-    estimate = min([estimate, *(float(answers.losses(each).mean()) for each in from_all.members)])
 
-    low = estimate - hypot(reached - low, DOUBT_BELOW * excess)
-    high = estimate + hypot(high - reached, DOUBT_ABOVE * (reached - estimate))
+    regret = answers.regret(posteriors, from_half)
+    discord = float(np.abs(losses - answers.losses(from_half)).mean())
+    excess = min(
+        EXCESS_PER_REGRET * regret,
+        EXCESS_PER_DISCORD * discord,  # less where the half is grossly off, which mends quickly
+        max(majority - high, 0),  # until something is surely learned, both are mere noise
+        reached / 2,
+    )
+    by_members = [float(answers.losses(each).mean()) for each in from_all.members]
+    estimate = min([reached - excess, *by_members])
+
+    strays = STRAY_ERRORS * float(answers.stakes.mean()) / len(losses)
+    low = estimate - hypot(reached - low, DOUBT_PER_REGRET * regret) - strays
+    high = estimate + hypot(high - reached, reached - estimate)
     guessing = (1 - 1 / len(counts)) * float(at_stake.sum())
-    interval = max(low, 0.0), max(min(high, guessing), estimate)
+    high = min(high, guessing, majority + answers.doubt_in_naming(int(at_stake.argmax())))
+    interval = max(low, 0.0), max(high, estimate)
     return BayesError(estimate, interval, counted, majority, answers.beats(posteriors, from_half))
 
 

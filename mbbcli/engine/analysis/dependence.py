@@ -8,7 +8,14 @@ import numpy as np
 from mbbcli.engine.analysis.copies import WIDE_GAP, copy_sets, joined
 from mbbcli.engine.analysis.series import blocks, is_series
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.rows import ALWAYS_TRAINS, FOLDS, Rows, fitting_folds, time_blocks
+from mbbcli.engine.rows import (
+    ALWAYS_TRAINS,
+    FOLDS,
+    LEAST_CLASS_ROWS,
+    Rows,
+    fitting_folds,
+    time_blocks,
+)
 
 TESTED_PERIODS = 3  # of FOLDS, so that the first forecast has two periods to learn from
 STRETCHES = 5  # of a period; an interval counts these, as errors come in spells
@@ -86,9 +93,11 @@ def _by_content(rows: Rows, rng: np.random.Generator) -> Folding | None:
 def _by_unit(rows: Rows, units: Ints, reason: str, rng: np.random.Generator) -> Folding:
     """Units get their folds as rows otherwise do."""
     _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
-    folds = fitting_folds(rows.labels[firsts], rng)
-    if 1 < len(firsts) < FEW_UNITS:
-        folds = np.arange(len(firsts)) % FOLDS
+    labels = rows.labels[firsts]
+    folds, scarce = fitting_folds(labels, rng), np.bincount(labels)[labels] < LEAST_CLASS_ROWS
+    folds[scarce] = np.arange(scarce.sum()) % max(folds.max() + 1, 2)  # they may have many rows
+    if len(firsts) < FEW_UNITS:
+        folds = np.arange(len(firsts)) % FOLDS if len(firsts) > 1 else np.array([ALWAYS_TRAINS])
     return Folding(replace(rows, folds=folds[units]), np.arange(len(rows)), units, reason)
 
 
@@ -100,7 +109,10 @@ def _firsts(sets: Ints) -> Ints:
 
 def _by_time(rows: Rows, groups: Ints | None, times: Floats, rng: np.random.Generator) -> Folding:
     """Rolling origins. The folds are the latest periods, from the last one back."""
-    periods = time_blocks(times)
+    # A time goes by the middle of its rows, so that two times always make two periods.
+    _, moments, counts = np.unique(-times, return_inverse=True, return_counts=True)
+    fifths = FOLDS * (np.cumsum(counts) - counts / 2) // len(times)
+    periods = np.unique(fifths, return_inverse=True)[1][moments]
     periods[periods >= min(TESTED_PERIODS, periods.max())] = ALWAYS_TRAINS
     kept, units = np.arange(len(rows)), time_blocks(times, FOLDS * STRETCHES)
     reason = "Later rows are predicted from earlier ones."

@@ -71,7 +71,7 @@ def learned(
         own = rows.take(places)
         if times is not None:
             own = replace(own, folds=fitting_folds(own.labels, rng, times=times[places]))
-        elif own.folds.min() == own.folds.max() or not len(own.held):
+        if own.folds.min() == own.folds.max():
             own = replace(own, folds=fitting_folds(own.labels, rng))
         return estimator(own).posteriors
 

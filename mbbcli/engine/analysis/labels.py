@@ -11,15 +11,17 @@ from mbbcli.engine.numerics.arrays import Floats, Ints
 class Suspects(NamedTuple):
     rows: Ints
     suggested: Ints
-    probabilities: Floats  # of the suggested labels
+    probabilities: Floats  # of each suggested label, as against the given one
 
 
 def suspects(labels: Ints, posteriors: Floats) -> Suspects:
     """The rows for which held-out posteriors (n, C) make another label likelier, surest first."""
-    likeliest = posteriors.max(axis=1)
-    rows = np.flatnonzero(likeliest > posteriors[np.arange(len(labels)), labels])
-    rows = rows[np.argsort(-likeliest[rows], kind="stable")]
-    return Suspects(rows, posteriors[rows].argmax(axis=1), likeliest[rows])
+    likeliest = posteriors.max(axis=1).astype(float)
+    # Of many classes, a label can be surely wrong though the right one is in doubt.
+    against = likeliest / (likeliest + posteriors[np.arange(len(labels)), labels])
+    rows = np.flatnonzero(against > 1 / 2)
+    rows = rows[np.argsort(-against[rows], kind="stable")]
+    return Suspects(rows, posteriors[rows].argmax(axis=1), against[rows])
 
 
 def confusion(answers: Answers, posteriors: Floats) -> Floats:

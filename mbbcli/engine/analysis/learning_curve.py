@@ -9,10 +9,10 @@ from mbbcli.engine.analysis.bayes_error import BayesError
 from mbbcli.engine.analysis.losses import Answers
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
-# Chosen on the tuning tables of benchmarks/diagnose.py.
-GAIN_PER_REGRET, GAIN_PER_FALL = 0.35, 0.15
-DOUBT = 0.9  # in the gain, as a multiple of it
-LUCK = 0.8  # how far two samples' errors differ, in standard errors of one
+# Chosen on other draws of rows than benchmarks/diagnose.py reports, and on further tables.
+GAIN_PER_REGRET, GAIN_PER_FALL = 0.5, 0.15
+DOUBT = 0.8  # in the gain, as a multiple of it
+LUCK = 0.8  # in which rows are drawn, as a multiple of the doubt in a counted error
 
 
 class Smaller(NamedTuple):
@@ -25,7 +25,7 @@ class Smaller(NamedTuple):
 
 class Gain(NamedTuple):
     expected: float
-    interval: tuple[float, float]
+    interval: tuple[float, float]  # below 0, the further rows happen to do harm
 
 
 def fall(answers: Answers, from_all: Floats, smaller: Smaller) -> float:
@@ -47,8 +47,8 @@ def gain_from_more_rows(
     gain = GAIN_PER_REGRET * answers.regret(from_all, half.posteriors)
     gain += GAIN_PER_FALL * fall(answers, from_all, quarter)
     now = min(floor.held_out_error, floor.majority_error)
-    gain = float(np.clip(gain, 0, now - floor.estimate))
+    gain = float(np.clip(gain, 0, now - floor.interval[0]))
     low, high = answers.interval(from_all, now)
-    luck = LUCK * (high - low) / 2 * sqrt(min(len(from_all) / half.rows / 2, 1))
+    luck = LUCK * (high - low) / 2 * sqrt(len(from_all) / max(2 * half.rows, len(from_all)))
     doubt = hypot(DOUBT * gain, luck)
-    return Gain(gain, (max(gain - doubt, 0), min(gain + doubt, now)))
+    return Gain(gain, (gain - doubt, min(gain + doubt, now)))

@@ -46,6 +46,11 @@ class Answers(NamedTuple):
         by_unit = np.bincount(np.unique(self.units, return_inverse=True)[1], gains * self.stakes)
         return bool(by_unit.mean() > SURE * by_unit.std() / len(by_unit) ** 0.5)
 
+    def doubt_in_naming(self, label: int) -> float:
+        """How much more than on these rows it may cost to name one class always."""
+        losses = self.stakes * (self.labels != label)
+        return SURE * float(losses.std() / len(np.unique(self.units)) ** 0.5)
+
     def interval(self, posteriors: Floats, centre: float) -> tuple[float, float]:
         """Wilson's interval around a mean loss, for as many rows as the units are worth."""
         scale = float(self.stakes.mean())
