@@ -42,3 +42,9 @@ def test_the_bayes_error_page_runs(run_manual, tmp_path):
 def test_the_diagnosis_page_runs(run_manual, tmp_path):
     assert "Which columns matter?" in run_manual("diagnose.md", tmp_path).stdout
     assert (tmp_path / "german.html").exists()
+
+
+def test_the_page_on_hard_tables_runs_and_shows_what_it_says(run_manual, tmp_path):
+    shown = run_manual("hard-tables.md", tmp_path).stdout
+    by_group, by_row, by_time = map(float, re.findall(r"Bayes error, estimated +(\S+)", shown))
+    assert min(by_group, by_time) > 0.3 > by_row

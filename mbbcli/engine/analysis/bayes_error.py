@@ -69,7 +69,8 @@ def estimate_bayes_error(
 def neighbour_bounds(folding: Folding, rng: np.random.Generator) -> tuple[float, float]:
     """Cover and Hart's bounds from the nearest-neighbour error. They hold for endless rows."""
     few = some(len(folding.rows), 50_000, rng)
-    rows, units = folding.rows.take(few), folding.units[few]
+    rows = folding.rows.take(few)
+    units = folding.units[few] if folding.times is None else rows.folds
     points = standard_embedding(rows)(rows.x)
 
     def nearest_of_another_unit(asked: Ints) -> Ints:
