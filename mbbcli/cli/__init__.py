@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,9 @@ import click
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
+
+# Apple's Accelerate reads this as NumPy loads, and cannot be limited afterwards.
+os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 # A command's module loads only when it runs, so that `mbb --help` imports no NumPy.
 COMMANDS = {

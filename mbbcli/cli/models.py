@@ -12,6 +12,7 @@ from mbbcli.classifier import Classifier
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
+from mbbcli.cli.progress import working
 from mbbcli.cli.reading import file_options, id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.csv_text import csv_text
@@ -28,6 +29,7 @@ from mbbcli.messages import leak_notice, listed
 from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
+from mbbcli.threads import cores, on_threads
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,12 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 @click.command()
 @click.argument("data", type=DATA)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the model here.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Threads; they leave the model as it is.  [default: one a core]",
+)
 @settings_options
 @cost_options
 @seed_option
@@ -47,6 +55,7 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 def train(
     data: str,
     out: Path | None,
+    jobs: int | None,
     given: dict[str, Any],
     costs: Costs,
     seed: int,
@@ -61,28 +70,31 @@ def train(
     settings = checked_settings(**given)
     if out:
         check_replaceable(out)
-    source = open_source(data, reading)
-    rows = source.training_rows(seed)
-    classifier = Classifier.fit(
-        rows,
-        settings,
-        seed,
-        costs=costs.weights(rows),
-        schema=source.schema,
-        independent=reading.independent,
-        traced=True,
-    )
-    if out:
-        origin = Origin(
-            name=source.name,
-            in_catalog=source.entry is not None,
-            fingerprint=source.fingerprint,
-            training_rows=row_set_digest(rows.features),
-            drop_duplicates=reading.drop_duplicates,
+    with working("Reading") as stage, on_threads(jobs or cores()):
+        source = open_source(data, reading)
+        rows = source.training_rows(seed)
+        stage("Training")
+        classifier = Classifier.fit(
+            rows,
+            settings,
+            seed,
+            costs=costs.weights(rows),
+            schema=source.schema,
+            independent=reading.independent,
+            traced=True,
         )
-        replace(classifier, origin=origin).save(out)
+        if out:
+            stage("Saving")
+            origin = Origin(
+                name=source.name,
+                in_catalog=source.entry is not None,
+                fingerprint=source.fingerprint,
+                training_rows=row_set_digest(rows.features),
+                drop_duplicates=reading.drop_duplicates,
+            )
+            replace(classifier, origin=origin).save(out)
+        facts = training_facts(classifier, rows)
 
-    facts = training_facts(classifier, rows)
     if facts["giveaways"]:
         log.warning(leak_notice(facts["giveaways"]))
     if output_format == "json":
@@ -103,14 +115,16 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
     DATA is a table with labels. For a catalog set it may be left out: the test half of the
     model's own split is used.
     """
-    classifier = Classifier.load(model_file)
-    name, rows = _test_rows(classifier, data, reading)
-    report_novelties(rows.features, classifier.encoder, classifier.schema)
+    with working("Reading") as stage, on_threads(cores()):
+        classifier = Classifier.load(model_file)
+        name, rows = _test_rows(classifier, data, reading)
+        report_novelties(rows.features, classifier.encoder, classifier.schema)
+        stage("Predicting")
+        evaluation = Evaluation.of(classifier, rows)
     origin = classifier.origin
     trained_on = bool(origin and origin.training_rows == row_set_digest(rows.features))
     if trained_on:
         log.warning("These are the rows that the model trained on, so the error is too hopeful.")
-    evaluation = Evaluation.of(classifier, rows)
     if output_format == "json":
         show_json(evaluation.facts() | {"trained_on": trained_on})
     else:
@@ -131,15 +145,17 @@ def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_f
     There is a row for each row of DATA, in order. Columns are matched by name, and no label
     column is needed.
     """
-    classifier = Classifier.load(model_file)
-    if is_table(data):
-        features, ids = read_new_rows(data, reading, classifier.schema)
-    else:
-        rows = _fitting(open_source(data, reading), classifier).whole(classifier.seed)
-        features, ids = rows.features, rows.ids
-    report_novelties(features, classifier.encoder, classifier.schema)
+    with working("Reading") as stage, on_threads(cores()):
+        classifier = Classifier.load(model_file)
+        if is_table(data):
+            features, ids = read_new_rows(data, reading, classifier.schema)
+        else:
+            rows = _fitting(open_source(data, reading), classifier).whole(classifier.seed)
+            features, ids = rows.features, rows.ids
+        report_novelties(features, classifier.encoder, classifier.schema)
+        stage("Predicting")
+        shares = classifier.probabilities(features)
 
-    shares = classifier.probabilities(features)
     columns = {"prediction": np.array(classifier.classes, object)[classifier.decide(shares)]}
     if proba:
         rounded = shares.round(9).T

@@ -11,6 +11,7 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.options import Command, Decorator, seed_option, settings_options
+from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
 from mbbcli.cli.subjects import Subject
 from mbbcli.data.tables.names import find_name
@@ -47,7 +48,8 @@ def saved(command: Command) -> Command:
     @wraps(command)
     def save(out: Path, **options: Any) -> None:
         canvas.checked_format(out)
-        canvas.save(command(**options), out)
+        with working("Drawing"):
+            canvas.save(command(**options), out)
         log.info("Wrote %s", out)
 
     return save

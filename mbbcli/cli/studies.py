@@ -36,10 +36,11 @@ from mbbcli.experiments.plan import (
 from mbbcli.experiments.store import Store
 from mbbcli.experiments.study import Study
 from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.workers import cores, on_processes
+from mbbcli.experiments.workers import on_processes
 from mbbcli.messages import counted
 from mbbcli.report.studies import study_grids, work_grid
 from mbbcli.report.tables import show, show_json
+from mbbcli.threads import cores
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.embedding import Embedding, Scores, standard_embedding
+from mbbcli.engine.embedding import Embedding, standard_embedding
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.models.prototypes import Prototypes
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised, some, stream
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors, regrets
+from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import AUTO, ESTIMATORS, PLUG_IN, RECIPES, Settings
 from mbbcli.engine.training.augmentation import Points, supply
@@ -34,7 +35,7 @@ MAJORITY = "majority"
 POINTS = 4000  # for an effort of 1
 MOST_EFFORT = 45
 MOST_CELLS = 30_000_000  # of the examples
-START_ROWS = 2000  # a class
+START_ROWS = 1000  # a class
 
 
 class Trained(Part):
@@ -49,9 +50,9 @@ class Trained(Part):
         return normalised(self.calibration(self.scores(x)) / self.costs)
 
     def prototypes(self) -> tuple[Floats, Ints] | None:
-        """Any prototypes that are points among the standardised features, and their classes."""
+        """Plain prototypes as points among the standardised features, and their classes."""
         model, directions = self.model, self.embedding.directions
-        if not (isinstance(model, Prototypes) and isinstance(self.embedding.blocks[0], Scores)):
+        if type(model) is not Prototypes:
             return None
         return model.centres if directions is None else model.centres @ directions.T, model.owners
 
@@ -79,7 +80,8 @@ class Task(NamedTuple):
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
     """The posteriors, by the estimator that the settings name."""
     options = {"count": settings.neighbours} if settings.neighbours else {}
-    return ESTIMATORS[settings.estimator](rows, stream(seed, settings.estimator), **options)
+    members = [partial(member, **options) for member in ESTIMATORS[settings.estimator].members]
+    return stack(members, rows, stream(seed, settings.estimator))
 
 
 def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Floats) -> Fit:
@@ -111,10 +113,14 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         kind, recipe = settings.model, RECIPES[settings.model]
         is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
         room = 1 if is_settled else MOST_EFFORT / recipe.effort
-        run = grown(trainers(kind), judge, recipe.tolerance, room)
+        run = grown(
+            trainers(kind), judge, recipe.tolerance * ESTIMATORS[settings.estimator].slack, room
+        )
     if run.regret > judge.majority_regret + NEGLIGIBLE * judge.standard_error:
         majority = Priors(rows.counts / len(rows))
-        return Fit(MAJORITY, majority, _excess(majority, judge.points, costs))
+        return Fit(
+            MAJORITY, majority, _excess(majority(judge.points.x) * costs, judge.points, costs)
+        )
     return _calibrated(kind, run, judge, costs)
 
 
@@ -129,14 +135,11 @@ def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> R
     recipe, objective_type = RECIPES[settings.model], settings.objective_type
     defaults, effort = recipe.defaults_for(objective_type), recipe.effort * GROWTH**growth
 
-    by_class = map(rows.of_class, range(rows.classes))
-    first = np.concatenate([own[some(len(own), START_ROWS, rng)] for own in by_class])
-    x = embedding(rows.x[first])
-    shape = recipe.shape(rows, x.shape[1], growth) | defaults.shape
+    features = embedding(rows.x[:1]).shape[1]
+    examples = _examples(task, embedding, effort, MOST_CELLS // (features + rows.classes), rng)
+    shape = recipe.shape(rows, features, growth) | defaults.shape
     shape |= {name: given for name in shape if (given := getattr(settings, name))}
-    model = recipe.start(x, rows.labels[first], rows.classes, rng, **shape)
-
-    examples = _examples(task, embedding, effort, MOST_CELLS // (x.shape[1] + rows.classes), rng)
+    model = recipe.start(*examples.typical(START_ROWS, rng), rows.classes, rng, **shape)
     if recipe.warm_up and objective_type.moves_boundary:
         model = end_of(train(model, Distillation(examples, Schedule(effort), rng), recipe.warm_up))
         effort /= recipe.effort  # the objective then has little left to do
@@ -158,12 +161,13 @@ def _examples(
 
 def _calibrated(kind: str, run: Run, judge: Judge, costs: Floats) -> Fit:
     x, _, weights, weighted = judge.points
-    calibration = fitted_calibration(run.model.scores(run.embedding(x)), weighted, weights)
-    rule = Trained(run.embedding, run.model, calibration, costs)
-    return Fit(kind, rule, _excess(rule, judge.points, costs), run, judge.points)
+    scores = run.model.scores(run.embedding(x))
+    rule = Trained(run.embedding, run.model, fitted_calibration(scores, weighted, weights), costs)
+    return Fit(kind, rule, _excess(scores, judge.points, costs), run, judge.points)
 
 
-def _excess(rule: Posteriors, points: Points, costs: Floats) -> float:
+def _excess(scores: Floats, points: Points, costs: Floats) -> float:
+    """How much more often the best of these scores errs than the plug-in rule, costs aside."""
     posteriors = points.posteriors / costs
-    ours, best = ((each.argmax(axis=1)) for each in (rule(points.x) * costs, points.posteriors))
-    return float(np.mean(points.weights * (regrets(posteriors, ours) - regrets(posteriors, best))))
+    ours, best = (regrets(posteriors, each.argmax(axis=1)) for each in (scores, points.posteriors))
+    return float(np.mean(points.weights * (ours - best)))

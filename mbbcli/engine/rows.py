@@ -14,6 +14,7 @@ ALWAYS_TRAINS = -1
 LEAST_CLASS_ROWS = 3  # with fewer, holding one out would leave little of the class to learn from
 ENOUGH_HELD_OUT = 4000  # rows that fix an error to within 0.8 points
 LEAST_HELD_SHARE = 1 / 16  # or the held-out rows could not tell what so many more have learned
+PLENTY = 400_000  # from so many rows, a second fold's model no longer improves on the first's
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +103,15 @@ def fitting_folds(
 ) -> Ints:
     """The folds of one fit. Each costs a training, so only as many are held out as it takes."""
     wanted = max(ENOUGH_HELD_OUT, LEAST_HELD_SHARE * len(labels))
-    count = max(FOLDS, int(len(labels) / wanted))
+    count = max(FOLDS, int(2 * len(labels) / wanted))
     if groups is not None:
         folds = group_folds(groups, labels, rng, count)
     elif times is not None:
         folds = time_blocks(times, count)
     else:
         folds = stratified_folds(labels, rng, count)
-    folds[folds >= max(round(wanted * count / len(labels)), 1)] = ALWAYS_TRAINS
+    used = round(wanted * count / len(labels)) if len(labels) < PLENTY else 1
+    folds[folds >= used] = ALWAYS_TRAINS
     if len(labels) < 2 * FOLDS or folds.min() == folds.max():  # too few rows to spare any
         folds[:] = ALWAYS_TRAINS
     return folds

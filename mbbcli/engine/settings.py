@@ -1,9 +1,8 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from pkgutil import resolve_name
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -22,7 +21,6 @@ from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.posteriors.trees import boosted_trees
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
@@ -47,13 +45,17 @@ OBJECTIVES: dict[str, type[Objective]] = {
     "squared-error": SquaredError,
     "cross-entropy": CrossEntropy,
 }
-# Each is called with the rows and a generator.
-ESTIMATORS: dict[str, Callable[..., Estimate]] = {
-    "stack": partial(stack, [kernel_ridges, boosted_trees, logistic_regression, class_densities]),
-    "kernel": partial(stack, [kernel_ridges]),
-    "neighbours": lambda rows, rng, count=None: stack(
-        [partial(neighbours, count=count)], rows, rng
-    ),
+
+
+class Estimator(NamedTuple):
+    members: tuple[Callable[..., Estimate | None], ...]  # of its stack
+    slack: float = 1  # a factor on the regret that a model may keep before it grows
+
+
+ESTIMATORS = {
+    "stack": Estimator((kernel_ridges, boosted_trees, logistic_regression, class_densities)),
+    "kernel": Estimator((kernel_ridges,), slack=3),  # chosen for speed, which growth would undo
+    "neighbours": Estimator((neighbours,), slack=3),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 

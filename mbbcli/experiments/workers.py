@@ -21,10 +21,6 @@ CONTEXT = multiprocessing.get_context("fork" if sys.platform == "linux" else "sp
 _parent: tuple[Connection, Lock]  # in a worker: where its reports go, and whose turn it is
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def on_processes(processes: int, tasks: list[SplitTask]) -> Generator[Report]:
     """Reports come as each trial ends, not with its task's result, so a kill loses none."""
     use_one_thread()

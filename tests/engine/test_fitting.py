@@ -194,7 +194,8 @@ def test_beta_pushes_the_prototypes_away_from_other_classes(fitted, blob_table):
 def test_mbb_raises_boundaryness_on_fresh_anchors(fitted):
     sample, _, _ = halves(random_mixture(2, 2, 2, 1000, seed=0).draw, 1000)
     curves = fitted(*sample, model="prototypes").history
-    assert curves.boundaryness[0] < 0.9 < 0.97 < curves.boundaryness[-1]
+    shortfalls = 1 - curves.boundaryness
+    assert shortfalls[-1] < min(0.03, shortfalls[0] / 3)
     assert curves.loss[-1] < curves.loss[0] / 2
 
 

@@ -29,15 +29,15 @@ def test_prototypes_name_the_class_of_the_nearest(seed, count, features):
 def test_anchors_find_the_log_odds_on_a_shifted_boundary(shift):
     x = np.linspace(-3, 3, 6000)
     truth, scores = softmax(np.c_[0 * x, 2 * x + shift]), np.c_[0 * x, 7 * x]
-    anchors = find_anchors(scores, truth, most=6000)
+    anchors = find_anchors(scores, truth, most=6000, quantile=0.25)
     assert anchors.slope == pytest.approx(2 / 7, rel=0.03)
     of_second = anchors.log_odds * anchors.signs[:, 1]
-    np.testing.assert_allclose(of_second[anchors.gaps < 0.2], shift, atol=0.01)
+    np.testing.assert_allclose(of_second[np.abs(anchors.gaps) < 0.2], shift, atol=0.01)
     assert anchors.weights.sum() == pytest.approx(1)
 
 
 def test_a_model_without_a_boundary_has_no_anchors():
-    assert find_anchors(np.ones((50, 2)), np.full((50, 2), 0.5), 10) is None
+    assert find_anchors(np.ones((50, 2)), np.full((50, 2), 0.5), 10, 0.25) is None
 
 
 @pytest.mark.parametrize("warp", [np.sinh, np.cbrt, lambda z: 100 * z])

@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from mbbcli.data.encoding import Encoder
 from mbbcli.data.mixtures import random_mixture
+from mbbcli.engine.fit import estimated
 from mbbcli.engine.numerics.arrays import one_hot, softmax
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.posteriors import stacking
@@ -24,7 +25,7 @@ from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.posteriors.stacking import best_power, blend_weights, stack
 from mbbcli.engine.rows import each_fold, group_folds
-from mbbcli.engine.settings import ESTIMATORS
+from mbbcli.engine.settings import ESTIMATORS, Settings
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_blend_weights_are_constrained_least_squares(rng):
     residuals = np.array([shared + size * rng.normal(size=shared.shape) for size in (1, 1.5, 30)])
     rows = np.vstack([residuals.reshape(3, -1).T, np.full(3, 1e5)])
     expected, _ = nnls(rows, np.r_[np.zeros(10_000), 1e5])
-    found = blend_weights(list(residuals + one_hot(labels, 2)), labels)
+    found = blend_weights(residuals + one_hot(labels, 2), labels)
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
@@ -137,7 +138,7 @@ def test_the_kernel_finds_the_few_directions_that_matter(dataset, rng, rotate):
     mixture = random_mixture(20, 2, 2, 2000, seed=3, rotate=rotate)
     (x, y), (test_x, test_y) = mixture.draw(2000, rng), mixture.draw(4000, rng)
     encoder = Encoder.fit(x)
-    estimate = ESTIMATORS["kernel"](encoder.rows(dataset(x, y), 0), rng)
+    estimate = estimated(encoder.rows(dataset(x, y), 0), Settings(estimator="kernel"), 0)
     assert estimate.directions.shape[1] <= 4
     predicted = estimate.posteriors(encoder.transform(test_x)).argmax(axis=1)
     assert np.mean(predicted != test_y) < mixture.bayes_error() + 0.025
@@ -148,7 +149,10 @@ def test_held_out_rows_are_not_flattered_by_pure_noise(rows_of, estimator):
     def error(seed):
         rng = np.random.default_rng(seed)
         rows = rows_of(rng.normal(size=(500, 30)), rng.integers(2, size=500), seed)
-        return np.mean(ESTIMATORS[estimator](rows, rng).held_out.argmax(axis=1) != rows.labels)
+        return np.mean(
+            estimated(rows, Settings(estimator=estimator), seed).held_out.argmax(axis=1)
+            != rows.labels
+        )
 
     assert np.mean([error(seed) for seed in range(20)]) > 0.47
 
@@ -159,9 +163,12 @@ def test_a_row_learns_nothing_from_its_own_fold(rows_of, rng, estimator):
     x, labels = rng.normal(size=(300, 4))[groups], rng.integers(2, size=300)[groups]
     loose = rows_of(x + 0.01 * rng.normal(size=x.shape), labels)
     grouped = replace(loose, folds=group_folds(groups, labels, rng))
-    options = {"count": 3} if estimator == "neighbours" else {}
+    options = {"neighbours": 3} if estimator == "neighbours" else {}
     errors = [
-        np.mean(ESTIMATORS[estimator](rows, rng, **options).held_out.argmax(axis=1) != labels)
+        np.mean(
+            estimated(rows, Settings(estimator=estimator, **options), 0).held_out.argmax(axis=1)
+            != labels
+        )
         for rows in (loose, grouped)
     ]
     assert errors[0] < 0.42 < errors[1]

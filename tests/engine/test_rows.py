@@ -29,7 +29,9 @@ def test_no_fold_parts_a_group_or_a_time(seed, rows, count):
         assert folds.max() < 0 or folds.min() < folds.max()  # a fold has rows to learn from
 
 
-@pytest.mark.parametrize(("rows", "held"), [(9, 0), (300, 300), (20_000, 4000), (320_000, 20_000)])
+@pytest.mark.parametrize(
+    ("rows", "held"), [(9, 0), (300, 300), (20_000, 4000), (320_000, 20_000), (640_000, 20_000)]
+)
 def test_a_large_table_holds_out_only_what_it_takes(rows, held):
     assert np.sum(fitting_folds(np.arange(rows) % 2, np.random.default_rng(0)) >= 0) == held
 

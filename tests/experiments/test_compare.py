@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mbbcli.cli import studies
 from mbbcli.data.sources import open_source
-from mbbcli.engine.settings import ESTIMATORS
+from mbbcli.engine.settings import ESTIMATORS, Estimator
 from mbbcli.experiments.arms import METHOD_NAMES
 
 
@@ -114,12 +114,12 @@ def test_a_trial_agrees_with_scikit_learn_on_the_same_split(errors, table):
 
 
 def test_trials_on_a_split_share_its_estimator(errors, monkeypatch, table):
-    def counted(*args, fit=ESTIMATORS["kernel"]):
+    def counted(*args, fit=ESTIMATORS["kernel"].members[0]):
         with Path("estimators").open("a") as tally:
             tally.write("|")
         return fit(*args)
 
-    monkeypatch.setitem(ESTIMATORS, "kernel", counted)
+    monkeypatch.setitem(ESTIMATORS, "kernel", Estimator((counted,)))
     table("t.csv")
     settings = ("--estimator", "kernel", "--beta", 0, "--beta", 1e-5)
     errors("compare", "t.csv", *methods("mbb", "plug-in"), *settings, "--splits", 3)

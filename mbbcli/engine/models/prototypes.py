@@ -14,36 +14,33 @@ NO_PROTOTYPE = -1e18  # the score of a class that had no rows
 
 
 class Contest(NamedTuple):
-    """For each class and row, the best prototype and its score: (C, n) each."""
+    """Every prototype's score at every row (K, n), and each class's best (C, n)."""
 
-    winners: Ints
+    candidates: Floats
     scores: Floats
-    prototypes: int
+    teams: Ints
 
     def pulls(self, d_scores: Floats) -> Floats:
-        """∂L/∂g of each row and prototype, which is 0 but for the winners: (n, C) → (n, K)."""
-        pulls = np.zeros((len(d_scores), self.prototypes + 1), self.scores.dtype)
-        pulls.put(self.winners + np.arange(0, pulls.size, pulls.shape[1]), d_scores.T)
-        return pulls[:, :-1]
+        """∂L/∂g of each prototype at each row, which is 0 but for the winners: (n, C) → (K, n)."""
+        pulls = d_scores.T.repeat(self.teams, axis=0)
+        pulls *= self.candidates == self.scores.repeat(self.teams, axis=0)
+        return pulls
 
 
 def contest(
     x: Floats, centres: Floats, teams: Ints, widths: Floats | float = 1, offsets: Floats | float = 0
 ) -> Contest:
-    """Score every prototype by offset − ½ width ‖x − λ‖², as one product a class."""
-    points = side_by_side(x, squared_norms(x), 1)
+    """Score every prototype by offset − ½ width ‖x − λ‖², in one product."""
     constants = offsets - 0.5 * widths * squared_norms(centres)
     planes = side_by_side((centres.T * widths).T, -0.5 * widths, constants)
-    winners = np.full((len(teams), len(x)), len(centres))
-    scores = np.full(winners.shape, NO_PROTOTYPE, np.result_type(x, centres))
-    rows, first = np.arange(len(x)), 0
+    candidates = planes @ side_by_side(x, squared_norms(x), 1).T
+    scores = np.full((len(teams), len(x)), NO_PROTOTYPE, candidates.dtype)
+    first = 0
     for label, count in enumerate(teams.tolist()):
         if count:
-            candidates = points @ planes[first : first + count].T
-            best = candidates.argmax(axis=1)
-            winners[label], scores[label] = first + best, candidates[rows, best]
+            np.maximum.reduce(candidates[first : first + count], out=scores[label])
             first += count
-    return Contest(winners, scores, len(centres))
+    return Contest(candidates, scores, teams)
 
 
 class Prototypes(Model):
@@ -72,12 +69,12 @@ class Prototypes(Model):
         def pullback(d_scores: Floats) -> Gradient:
             """∂g/∂λ = x − λ."""
             pulls = best.pulls(d_scores)
-            return [pulls.T @ x - np.einsum("nk->k", pulls)[:, None] * centres]
+            return [pulls @ x - np.einsum("kn->k", pulls)[:, None] * centres]
 
         def input_pullback(d_scores: Floats) -> Floats:
             """∂g/∂x = λ − x."""
             pulls = best.pulls(d_scores)
-            d_x: Floats = pulls @ centres - np.einsum("nk->n", pulls)[:, None] * x
+            d_x: Floats = pulls.T @ centres - np.einsum("kn->n", pulls)[:, None] * x
             return d_x
 
         return Pass(best.scores.T, pullback, input_pullback)

@@ -26,20 +26,16 @@ class ScaledPrototypes(Prototypes):
 
         def pullback(d_scores: Floats) -> Gradient:
             pulls = best.pulls(d_scores)
-            d_offsets = np.einsum("nk->k", pulls)
-            tugs = widths[:, None] * (pulls.T @ x - d_offsets[:, None] * centres)  # Σ w (x − λ)
-            # ∂g/∂ ln w = g − b
-            scored = np.bincount(
-                best.winners.ravel(), (d_scores.T * best.scores).ravel(), len(widths) + 1
-            )
-            d_log_widths = scored[:-1].astype(x.dtype) - d_offsets * offsets
+            d_offsets = np.einsum("kn->k", pulls)
+            tugs = widths[:, None] * (pulls @ x - d_offsets[:, None] * centres)  # Σ w (x − λ)
+            d_log_widths = row_dots(pulls, best.candidates) - d_offsets * offsets  # ∂g/∂s = g − b
             # ∂g/∂a = −w a (x − λ)², and (x − λ)² = x² − λ² − 2 λ (x − λ)
-            squares = (pulls @ widths) @ (x * x) - (d_offsets * widths) @ (centres * centres)
+            squares = (widths @ pulls) @ (x * x) - (d_offsets * widths) @ (centres * centres)
             d_weights = weights * (2 * row_dots(centres.T, tugs.T) - squares)
             return [tugs * weights**2, d_log_widths, d_offsets, d_weights]
 
         def input_pullback(d_scores: Floats) -> Floats:
-            pulls = best.pulls(d_scores) * widths
+            pulls = best.pulls(d_scores).T * widths
             d_x: Floats = (pulls @ centres - np.einsum("nk->n", pulls)[:, None] * x) * weights**2
             return d_x
 

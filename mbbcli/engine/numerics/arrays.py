@@ -1,11 +1,14 @@
 """Array types, and the few array functions that the whole engine shares."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
+
+from mbbcli.threads import shared_map
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
@@ -15,23 +18,27 @@ BLOCK_CELLS = 1 << 18
 
 
 def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: int) -> NDArray[Any]:
-    """Apply a row-wise function that needs `width` numbers a row, a block of rows at a time."""
+    """Apply a row-wise function that needs `width` numbers a row, a block of rows at a time.
+
+    Blocks may run on several threads, so the function must draw no random numbers.
+    """
     rows = max(BLOCK_CELLS // width, 128)
     if len(x) <= rows:
         return function(x)
-    start = function(x[:rows])
+    firsts = range(0, len(x), rows)
+    blocks = shared_map(lambda first: function(x[first : first + rows]), firsts)
+    start = next(blocks)
     results = np.empty((len(x), *start.shape[1:]), start.dtype)
-    results[:rows] = start
-    for first in range(rows, len(x), rows):
-        results[first : first + rows] = function(x[first : first + rows])
+    for first, block in zip(firsts, chain([start], blocks), strict=True):
+        results[first : first + rows] = block
     return results
 
 
 def sum_of_blocks(function: Callable[[Any], Floats], x: NDArray[Any], width: int) -> Floats:
     """The same for a function that sums over its rows."""
     rows = max(BLOCK_CELLS // width, 128)
-    later = (function(x[first : first + rows]) for first in range(rows, len(x), rows))
-    return sum(later, function(x[:rows]))
+    sums = shared_map(lambda first: function(x[first : first + rows]), range(0, len(x), rows))
+    return sum(sums, next(sums))
 
 
 def some(count: int, most: int, rng: np.random.Generator) -> Ints:

@@ -21,6 +21,7 @@ class Estimate(NamedTuple):
     directions: Floats | None = None  # in the standard embedding; f varies mostly along these
     relevance: Floats | None = None  # (d,) how much f owes to each column
     quick: Posteriors | None = None  # f with some noise, for a fraction of its time
+    members: tuple[Floats, ...] = ()  # the held-out posteriors of each member of a stack
 
 
 # None, where the member does not apply to such rows.

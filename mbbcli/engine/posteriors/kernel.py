@@ -12,7 +12,7 @@ from mbbcli.engine.posteriors.local import has_detail, local_ridge
 from mbbcli.engine.posteriors.metric_learning import learned_metric
 from mbbcli.engine.posteriors.metrics import Metric, whitening
 from mbbcli.engine.posteriors.smooth import smooth_ridge
-from mbbcli.engine.posteriors.stacking import blend_weights, blended
+from mbbcli.engine.posteriors.stacking import blended
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
@@ -45,9 +45,9 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
             ridge, held_out = local_ridge(near(rows.x)[order], labels, rows.classes, folds, rng)
             members.append(Estimate(Chain((near, ridge)), held_out))
 
-    blend = blended(members, blend_weights([each.held_out for each in members], labels[held]))
-    directions = _directions(x, labels, rows.classes, learned)
-    return Estimate(blend.posteriors, blend.held_out[np.argsort(order[held])], directions)
+    unshuffled = np.argsort(order[held])
+    blend = blended([each._replace(held_out=each.held_out[unshuffled]) for each in members], rows)
+    return Estimate(blend.posteriors, blend.held_out, _directions(x, labels, rows.classes, learned))
 
 
 def _with_ranks(space: Block, rows: Rows) -> Block:

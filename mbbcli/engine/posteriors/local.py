@@ -10,6 +10,7 @@ from mbbcli.engine.numerics.distances import nearest, nearest_other, squared_dis
 from mbbcli.engine.numerics.kmeans import kmeans
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
+from mbbcli.threads import shared_map
 
 MOST_CELL_ROWS = 1000
 OWN_ROWS = 280  # of an average cell
@@ -97,23 +98,24 @@ def local_ridge(
 
     is_held = folds != ALWAYS_TRAINS
     places, held_out = np.cumsum(is_held) - 1, np.empty((is_held.sum(), classes), z.dtype)
-    regressions: list[ExactRidge | Cells] = []
-    for cell, beyond_edge in enumerate(distances):
+
+    def regression_of(cell: int) -> ExactRidge | Cells:
         own = np.flatnonzero(owners == cell)
         held = own[is_held[own]]
         if divides_again and MOST_CELL_ROWS < len(own) < len(z):
             cells, held_out[places[held]] = local_ridge(
-                z[own], labels[own], classes, folds[own], rng
+                z[own], labels[own], classes, folds[own], streams[cell]
             )
-            regressions.append(cells)
-            continue
-        rows = _cell_rows(own, beyond_edge)
+            return cells
+        rows = _cell_rows(own, distances[cell])
         targets = one_hot(labels[rows], classes)
         regression, estimates = exact_ridge(z[rows], targets, priors, ridge, folds[rows])
         estimates = np.concatenate([estimates[: len(own)], regression(z[own[len(rows) :]])])
         held_out[places[held]] = estimates[is_held[own]]
-        regressions.append(regression)
-    return Cells(centres, tuple(regressions)), held_out
+        return regression
+
+    streams = rng.spawn(len(centres) if divides_again else 0)
+    return Cells(centres, tuple(shared_map(regression_of, range(len(centres))))), held_out
 
 
 def _cell_rows(own: Ints, beyond_edge: Floats) -> Ints:

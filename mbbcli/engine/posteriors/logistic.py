@@ -7,6 +7,7 @@ from mbbcli.engine.numerics.arrays import Floats, log_softmax, one_hot, softmax,
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
 from mbbcli.engine.rows import Rows, each_fold
+from mbbcli.threads import one_thread
 
 RIDGE = 8.0  # the weight of ½‖w‖² beside the summed loss
 STEPS = 25
@@ -54,7 +55,10 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
         return float(value), gradient.ravel().astype(np.float64)
 
     options = {"maxiter": STEPS, "maxcor": 5, "ftol": 1e-4}
-    found = minimize(loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
+    with one_thread():
+        found = minimize(
+            loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options
+        )  # type: ignore[call-overload]
     solved = found.x.astype(np.float32).reshape(shape) * units
 
     def regression(both: Floats) -> Chain:

@@ -1,5 +1,8 @@
 """Ridge regression on Nyström features of a Gaussian kernel, for the broad shape of f."""
 
+from functools import reduce
+from itertools import chain
+
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot
@@ -7,6 +10,7 @@ from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.numerics.distances import squared_distances
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
+from mbbcli.threads import shared_map
 
 LEAST_LANDMARKS, MOST_LANDMARKS = 64, 400
 JITTER = 1e-5  # keeps the landmarks' kernel invertible
@@ -73,11 +77,10 @@ def smooth_ridge(
     held = [np.flatnonzero(fold) for fold in each_fold(folds)]
     held_features = [in_blocks(features, rows, len(landmarks)) for rows in held]
     held_sums = [sums(rows, block) for rows, block in zip(held, held_features, strict=True)]
-    totals = sum(held_sums, np.zeros((len(landmarks), len(landmarks) + classes), z.dtype))
     rest = np.flatnonzero(folds == ALWAYS_TRAINS)
-    for start in range(0, len(rest), BLOCK_ROWS):
-        rows = rest[start : start + BLOCK_ROWS]
-        totals += sums(rows, features(rows))
+    blocks = (rest[start : start + BLOCK_ROWS] for start in range(0, len(rest), BLOCK_ROWS))
+    other_sums = shared_map(lambda rows: sums(rows, features(rows)), blocks)
+    totals = reduce(np.add, chain(held_sums, other_sums))
 
     variance = len(z) * (1 - float(priors @ priors))
     weights, ridge = _best_ridge(totals, variance, len(z))

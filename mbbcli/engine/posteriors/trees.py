@@ -1,37 +1,44 @@
 """Gradient-boosted trees, by LightGBM: the member for thresholds, gaps and categories."""
 
 import sys
-from functools import cached_property
+import threading
+from functools import cached_property, partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.numerics.arrays import Floats, softmax, some
+from mbbcli.engine.numerics.arrays import Floats, in_blocks, softmax, some
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Estimate, bagged
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.errors import MbbError
+from mbbcli.threads import job_count, shared_map
 
 MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
 RATE, HIGHEST_RATE = 0.1, 0.3
 SLOW_ROUNDS = 100  # a loss that falls for longer shows little noise, so the rate then rises
-LEAST_GAIN = 1e-3  # of the first round's loss
-TREE_COLUMNS = 100
+LEAST_GAIN = 4e-4  # of the first round's loss
+TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
+# Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
+ONE_HOT_LIMITS = (4, 128)
 PATIENCE = 12
 BINNING_ROWS = 20_000
+QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
     "min_data_in_leaf": 5,
     "feature_fraction_bynode": 0.4,
     "lambda_l2": 1.0,
-    "max_bin": 127,
     "min_data_in_bin": 1,
     "feature_pre_filter": False,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
 }
+
+_thread = threading.local()
 
 
 def lightgbm() -> Any:
@@ -44,6 +51,9 @@ def lightgbm() -> Any:
             f"LightGBM cannot load OpenMP ({error}). `{command}` installs it. Or give "
             "--estimator kernel, which needs NumPy alone."
         ) from None
+    if not hasattr(_thread, "is_quiet"):
+        # Each thread has its own verbosity, and would print to standard output until it is set.
+        _thread.is_quiet = lightgbm.Dataset(np.zeros((1, 1)), params=QUIET).construct()
     return lightgbm
 
 
@@ -51,7 +61,8 @@ class Trees(Part):
     text: NDArray[np.uint8]  # LightGBM's own description of the trees
 
     def __call__(self, x: Floats) -> Floats:
-        return _posteriors(self._booster.predict(x, raw_score=True, num_threads=1).astype(x.dtype))
+        scores = in_blocks(partial(self._booster.predict, raw_score=True, **QUIET), x, 256)
+        return _posteriors(scores.astype(x.dtype))
 
     @cached_property
     def _booster(self) -> Any:
@@ -69,7 +80,8 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         "num_leaves": int(np.clip(0.333 * len(rows) ** 0.5, 6, 127)),
         "feature_fraction": min(TREE_COLUMNS / rows.x.shape[1], 1),
         "learning_rate": RATE,
-        "num_threads": 1,
+        "max_bin": int(np.clip(len(rows) // 20, 63, 255)),
+        "num_threads": max(job_count() // len(folds), 1),
         "seed": int(rng.integers(2**31)),
         **PARAMETERS,
     }
@@ -83,32 +95,45 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         some(len(rows), BINNING_ROWS, rng), rows.draw(min(len(rows), BINNING_ROWS), rng)[0]
     ]
     table = dataset(rows.x, rows.labels, dataset(rows.x[binned], rows.labels[binned])).construct()
-    boosters = [lgb.Booster(parameters, table.subset(np.flatnonzero(~fold))) for fold in folds]
-    for booster, fold in zip(boosters, folds, strict=True):
-        booster.add_valid(table.subset(np.flatnonzero(fold)), "held out")
+    boosters = []
+    for fold, one_hot_limit in zip(folds, cycle(ONE_HOT_LIMITS)):
+        own = parameters | {"max_cat_to_onehot": one_hot_limit, "seed": int(rng.integers(2**31))}
+        boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
+        boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
-    rounds = _boost(boosters)
-    texts = (booster.model_to_string(rounds).encode() for booster in boosters)
+    kept = list(zip(boosters, _boost(boosters), strict=True))
+    texts = (booster.model_to_string(rounds).encode() for booster, rounds in kept)
     trees = [Trees(np.frombuffer(text, np.uint8)) for text in texts]
-    gains = np.sum([booster.feature_importance("gain", rounds) for booster in boosters], axis=0)
+    gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
     return bagged(trees, rows)._replace(relevance=gains)
 
 
-def _boost(boosters: list[Any]) -> int:
-    """Add trees until the held-out loss stops falling, and give the count of rounds to keep."""
+def _boost(boosters: list[Any]) -> list[int]:
+    """Add trees until the held-out loss stops falling, and give each fold's rounds to keep.
+
+    The other folds choose them, if there are any, or a fold's held-out rows would look too good.
+    """
+
+    def grow(booster: Any) -> float:
+        lightgbm()
+        booster.update()
+        return float(booster.eval_valid()[0][2])
+
     losses: list[float] = []
+    by_fold = []
     for done in range(MOST_ROUNDS):
-        for booster in boosters:
-            if done and done % (SLOW_ROUNDS // 2) == 0:
+        if done > SLOW_ROUNDS and done % 25 == 0:
+            for booster in boosters:
                 booster.reset_parameter(
-                    {"learning_rate": min(RATE * max(done / SLOW_ROUNDS, 1), HIGHEST_RATE)}
+                    {"learning_rate": min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)}
                 )
-            booster.update()
-        losses.append(sum(booster.eval_valid()[0][2] for booster in boosters))
+        by_fold.append(list(shared_map(grow, boosters)))
+        losses.append(sum(by_fold[-1]))
         earlier, lately = losses[:-PATIENCE], losses[-PATIENCE:]
         if earlier and min(lately) > min(earlier) - LEAST_GAIN * losses[0]:
             break
-    return int(np.argmin(losses)) + 1
+    of_others = np.array(losses)[:, None] - np.array(by_fold) * (len(boosters) > 1)
+    return [int(best) + 1 for best in of_others.argmin(axis=0)]
 
 
 def _posteriors(scores: Floats) -> Floats:

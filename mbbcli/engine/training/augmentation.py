@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks
+from mbbcli.engine.numerics.arrays import BLOCK_CELLS, Floats, Ints
 from mbbcli.engine.numerics.columns import distinct_counts, some_rows
 from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.rows import Rows
+from mbbcli.threads import shared_map
 
 SWAPS = 0.15  # the usual chance that a cell is swapped for another row's
 JITTER = 0.08  # the usual deviation, as a share of a column's interquartile range
@@ -56,7 +57,8 @@ def points_like(
     drawn, weights = rows.draw(count, rng)
     deviations = jitters(rows, noise)
 
-    def changed(some: Ints) -> Floats:
+    def changed(block: tuple[Ints, np.random.Generator]) -> Floats:
+        some, rng = block
         x = rows.x.take(some, axis=0)
         chances, sizes = 2 * strength * rng.random((2, len(x), 1), np.float32)
         donors = rows.x.take(rng.integers(len(rows), size=len(x)), axis=0)
@@ -64,7 +66,9 @@ def points_like(
         x += rng.standard_normal(x.shape, np.float32) * sizes * deviations
         return x
 
-    x = rows.x.take(drawn, axis=0) if noise == 0 else in_blocks(changed, drawn, 4 * rows.x.shape[1])
+    blocks = np.array_split(drawn, 1 + count * rows.x.shape[1] // BLOCK_CELLS)
+    streams = zip(blocks, rng.spawn(len(blocks)), strict=True)
+    x = rows.x[drawn] if noise == 0 else np.concatenate(list(shared_map(changed, streams)))
     return Points(x, rows.labels[drawn], weights.astype(np.float32), f(x))
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mbbcli.engine.models.base import Gradient, Model, Pass
-from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
+from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, some
 
 
 class Examples(NamedTuple):
@@ -24,6 +24,18 @@ class Examples(NamedTuple):
         if self.posteriors is None:
             return one_hot(self.labels[some], len(self.costs))
         return np.asfortranarray(self.posteriors.take(some, axis=0))
+
+    def typical(self, most: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        """Some examples of each class and their labels; if it can be, ones where it is likeliest."""
+        likeliest = self.labels if self.posteriors is None else self.posteriors.argmax(axis=1)
+        places = []
+        for label in range(len(self.costs)):
+            own = self.labels == label
+            agreed = np.flatnonzero(own & (likeliest == label))
+            found = agreed if len(agreed) else np.flatnonzero(own)[:1]
+            places.append(found[some(len(found), most, rng)])
+        chosen = np.concatenate(places)
+        return self.x[chosen], self.labels[chosen]
 
 
 class Schedule(NamedTuple):

@@ -59,7 +59,7 @@ PROTOTYPES = Recipe(
     embedding=lambda rows, relevance: standard_embedding(rows),
     start=first_prototypes,
     shape=prototype_count,
-    effort=1,
+    effort=0.75,
     tolerance=0.8,
     defaults={
         Mbb: Defaults((Descent(sgd, 0.07, 0.7, True), Descent(adam, 0.4, 0.7, True))),
