@@ -148,7 +148,7 @@ def calibrated(estimate: Estimate, rows: Rows) -> Estimate:
 def best_power(posteriors: Floats, labels: Ints, floor: float) -> Power:
     """The power of least squared error.
 
-    Thirteen trials find it to a twentieth; scipy's search takes longer to import than a small fit to run.
+    Thirteen trials find it closely. Importing scipy's search takes longer than a small fit.
     """
     step = 1 + posteriors.size // MOST_CELLS
     posteriors = np.asfortranarray(posteriors[::step])

@@ -26,7 +26,7 @@ class Examples(NamedTuple):
         return np.asfortranarray(self.posteriors.take(some, axis=0))
 
     def typical(self, most: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """Some examples of each class and their labels; if it can be, ones where it is likeliest."""
+        """Some examples of each class and their labels: those where it is likeliest, if any."""
         likeliest = self.labels if self.posteriors is None else self.posteriors.argmax(axis=1)
         places = []
         for label in range(len(self.costs)):
