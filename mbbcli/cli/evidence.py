@@ -1,14 +1,9 @@
 """What `bayes-error` and `diagnose` share: from DATA to held-out posteriors."""
 
-import logging
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from rich.console import Console
 
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
@@ -21,8 +16,6 @@ from mbbcli.engine.numerics.arrays import stream
 from mbbcli.engine.rows import stratified_folds
 from mbbcli.engine.settings import Settings
 
-log = logging.getLogger(__name__)
-
 
 def the_stack(seed: int) -> Estimator:
     return partial(estimated, settings=Settings(), seed=seed)
@@ -32,6 +25,7 @@ def evidence_on(
     data: Dataset, costs: Costs, independent: bool, seed: int, progress: Progress
 ) -> Evidence:
     """In the folds that `train` uses for its expected error."""
+    progress("Looking for copies and series")
     weights = costs.weights(data)
     rows = Encoder.fit(data.features).rows(data, seed)
     if weights is not None and len(rows.held):  # a costly class may be rare, so every row counts
@@ -44,14 +38,3 @@ def evidence_on(
     if weights is None:
         weights = np.ones(rows.classes)
     return gathered(folding, weights, the_stack(seed), stream(seed, "evidence"), progress)
-
-
-@contextmanager
-def stages(count: int) -> Iterator[Progress]:
-    """Shows on a terminal which of `count` stages is running."""
-    if not sys.stderr.isatty():
-        yield lambda stage: None
-        return
-    numbers = iter(range(1, count + 1))
-    with Console(stderr=True).status("Looking for copies and series") as status:
-        yield lambda stage: status.update(f"{next(numbers)}/{count} {stage}")
