@@ -4,8 +4,9 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on, stages
+from mbbcli.cli.evidence import evidence_on
 from mbbcli.cli.options import seed_option, table_format_option
+from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.outlook import report_folding
@@ -14,7 +15,7 @@ from mbbcli.engine.analysis.bayes_error import neighbour_bounds
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
-from mbbcli.threads import one_thread
+from mbbcli.threads import cores, on_threads, one_thread
 
 
 @click.command()
@@ -29,9 +30,9 @@ def bayes_error(data: str, seed: int, costs: Costs, reading: Reading, output_for
     DATA is a table, - for standard input, a mixture's YAML file or a catalog name. With --balance
     or --cost, the figures are balanced errors or costs.
     """
-    source = open_source(data, reading)
-    rows = source.whole(seed)
-    with one_thread(), stages(2) as progress:
+    with working("Reading") as progress, one_thread(), on_threads(cores()):
+        source = open_source(data, reading)
+        rows = source.whole(seed)
         evidence = evidence_on(rows, costs, reading.independent, seed, progress)
         bounds = None if costs else neighbour_bounds(evidence.folding, stream(seed, "bounds"))
     report_folding(evidence.folding, rows)

@@ -7,8 +7,9 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on, stages, the_stack
+from mbbcli.cli.evidence import evidence_on, the_stack
 from mbbcli.cli.options import seed_option, table_format_option
+from mbbcli.cli.progress import working
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.outlook import report_folding
@@ -19,7 +20,7 @@ from mbbcli.errors import MbbError
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.diagnosis import Report
 from mbbcli.report.tables import show, show_json
-from mbbcli.threads import one_thread
+from mbbcli.threads import cores, on_threads, one_thread
 
 
 @click.command()
@@ -47,9 +48,9 @@ def diagnose(
         from mbbcli.report.plots.canvas import refuse_foreign
 
         refuse_foreign(html)
-    source = open_source(data, reading)
-    rows = source.whole(seed)
-    with one_thread(), stages(5) as progress:
+    with working("Reading") as progress, one_thread(), on_threads(cores()):
+        source = open_source(data, reading)
+        rows = source.whole(seed)
         evidence = evidence_on(rows, costs, reading.independent, seed, progress)
         if not len(evidence.folding.rows.held):
             raise MbbError(

@@ -146,4 +146,4 @@ def test_progress_shows_on_a_terminal():
                 shown += chunk
         assert json.load(run.stdout)["rows"] == 300
     os.close(ours)
-    assert re.search(rb"\d/5 \w", shown)
+    assert b"Checking the labels" in shown

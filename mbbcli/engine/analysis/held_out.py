@@ -49,7 +49,7 @@ def held_out(folding: Folding, estimator: Estimator, rng: np.random.Generator) -
         return HeldOut(forecast.posteriors(rows.take(rows.held)), forecast.size)
     estimate, folds = estimator(rows), rows.folds[rows.held]
     size = len(rows) - round(np.bincount(folds)[folds].mean())
-    return HeldOut(estimate.held_out, size, getattr(estimate, "members", ()))
+    return HeldOut(estimate.held_out, size, estimate.members)
 
 
 def parts(folding: Folding, rng: np.random.Generator) -> Ints:
