@@ -15,13 +15,12 @@ from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors, regr
 from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import AUTO, ESTIMATORS, PLUG_IN, RECIPES, Settings
-from mbbcli.engine.training.augmentation import Points, supply
+from mbbcli.engine.training.augmentation import Augmenter, Points
 from mbbcli.engine.training.calibration import Calibration, fitted_calibration
 from mbbcli.engine.training.loop import end_of, train
 from mbbcli.engine.training.objective import Examples, Schedule
 from mbbcli.engine.training.selection import (
     GROWTH,
-    NEGLIGIBLE,
     Judge,
     Run,
     Trainer,
@@ -33,6 +32,7 @@ from mbbcli.engine.training.supervised import Distillation
 
 MAJORITY = "majority"
 POINTS = 4000  # for an effort of 1
+TIE = 0.001  # a regret so near the majority rule's cannot be told from it
 MOST_EFFORT = 45
 MOST_CELLS = 30_000_000  # of the examples
 START_ROWS = 1000  # a class
@@ -88,14 +88,15 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
     """The model that the settings ask for. `costs` (C,) are those of missing each class."""
     if settings.model == PLUG_IN:
         return Fit(PLUG_IN, estimate.posteriors)
-    judge = judge_of(rows, estimate, costs, settings.noise, stream(seed, "judge"))
+    augmenter = Augmenter(rows, settings.noise)
+    judge = judge_of(rows, estimate, costs, augmenter, stream(seed, "judge"))
     if not settings.objective_type.follows_estimate:
         return _calibrated(
             settings.model, supervised(Task(rows, costs, seed), settings), judge, costs
         )
 
     asked = estimate.quick or estimate.posteriors
-    task = Task(rows, costs, seed, supply(rows, asked, settings.noise, stream(seed, "points")))
+    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")))
 
     def trainers(kind: str) -> list[Trainer]:
         """On the directions that matter, if the estimate found any; and on all features."""
@@ -106,7 +107,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         return [partial(_run, task, own, embedding) for embedding in embeddings]
 
     if settings.model == AUTO:
-        if not (found := smallest(map(trainers, RECIPES), judge)):
+        allowances = [recipe.allowance for recipe in RECIPES.values()]
+        if not (found := smallest(map(trainers, RECIPES), allowances, judge)):
             return Fit(PLUG_IN, estimate.posteriors)
         kind, run = list(RECIPES)[found[0]], found[1]
     else:
@@ -116,7 +118,7 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         run = grown(
             trainers(kind), judge, recipe.tolerance * ESTIMATORS[settings.estimator].slack, room
         )
-    if run.regret > judge.majority_regret + NEGLIGIBLE * judge.standard_error:
+    if run.regret > judge.majority_regret + TIE:
         majority = Priors(rows.counts / len(rows))
         return Fit(
             MAJORITY, majority, _excess(majority(judge.points.x) * costs, judge.points, costs)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mbbcli.engine.rows import fitting_folds, stratified_folds
-from mbbcli.engine.training.augmentation import points_like
+from mbbcli.engine.training.augmentation import Augmenter
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -57,12 +57,12 @@ def mixed(rows_of):
 
 
 def test_points_look_like_rows(mixed):
-    x = points_like(mixed, np.copy, 4000, None, np.random.default_rng(0)).x
+    x = Augmenter(mixed, None).points(np.copy, 4000, np.random.default_rng(0)).x
     assert np.isnan(x[:, 0]).mean() == pytest.approx(np.isnan(mixed.x[:, 0]).mean(), abs=0.03)
     assert len(np.unique(x[:, 0])) > 2000
     assert [set(x[:, column]) == set(mixed.x[:, column]) for column in (1, 2)] == [True, True]
 
 
 def test_without_noise_the_points_are_the_rows(mixed):
-    x = points_like(mixed, np.copy, 1000, 0, np.random.default_rng(0)).x
+    x = Augmenter(mixed, 0).points(np.copy, 1000, np.random.default_rng(0)).x
     assert {row.tobytes() for row in x} <= {row.tobytes() for row in mixed.x}

@@ -125,5 +125,5 @@ def row_dots(a: Floats, b: Floats) -> Floats:
 
 
 def unit_rms(x: Floats) -> Floats:
-    """x, scaled so that the mean of its squares is 1."""
-    return x / (float(np.vdot(x, x) / x.size) ** 0.5 or 1)
+    """x, scaled so that the mean square of its entries other than 0 is 1."""
+    return x / ((float(np.vdot(x, x)) / (int(np.count_nonzero(x)) or 1)) ** 0.5 or 1)

@@ -1,6 +1,7 @@
 """What every estimator gives."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,12 +67,13 @@ def bagged(models: Sequence[Posteriors], rows: Rows) -> Estimate:
     for model, fold in zip(models, each_fold(rows.folds), strict=True):
         held_out[fold[rows.held]] = model(rows.x[fold])
 
-    def in_turns(x: Floats) -> Floats:
-        shares = zip(models, np.array_split(x, len(models)), strict=True)
-        return np.concatenate([model(share) for model, share in shares if len(share)])
-
     mean = Blend(np.full(len(models), 1 / len(models), np.float32), tuple(models))
-    return Estimate(mean, held_out, quick=in_turns)
+    return Estimate(mean, held_out, quick=partial(in_turns, models))
+
+
+def in_turns(models: Sequence[Posteriors], x: Floats) -> Floats:
+    shares = zip(models, np.array_split(x, len(models)), strict=True)
+    return np.concatenate([model(share) for model, share in shares if len(share)])
 
 
 def regrets(posteriors: Floats, predicted: Ints) -> Floats:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, in_blocks, softmax, some
 from mbbcli.engine.parts import Part
-from mbbcli.engine.posteriors.estimate import Estimate, bagged
+from mbbcli.engine.posteriors.estimate import Estimate, bagged, in_turns
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.errors import MbbError
 from mbbcli.threads import job_count, shared_map
@@ -25,6 +25,7 @@ TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
 ONE_HOT_LIMITS = (4, 128)
 PATIENCE = 12
+CLEAR_LOG_ODDS = 4.5
 BINNING_ROWS = 20_000
 QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
@@ -60,9 +61,9 @@ def lightgbm() -> Any:
 class Trees(Part):
     text: NDArray[np.uint8]  # LightGBM's own description of the trees
 
-    def __call__(self, x: Floats) -> Floats:
-        scores = in_blocks(partial(self._booster.predict, raw_score=True, **QUIET), x, 256)
-        return _posteriors(scores.astype(x.dtype))
+    def __call__(self, x: Floats, **options: Any) -> Floats:
+        predict = partial(self._booster.predict, raw_score=True, **QUIET, **options)
+        return _posteriors(in_blocks(predict, x, 256).astype(x.dtype))
 
     @cached_property
     def _booster(self) -> Any:
@@ -105,7 +106,10 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
     texts = (booster.model_to_string(rounds).encode() for booster, rounds in kept)
     trees = [Trees(np.frombuffer(text, np.uint8)) for text in texts]
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
-    return bagged(trees, rows)._replace(relevance=gains)
+    # A point whose class is already plain is spared the later trees.
+    margin = CLEAR_LOG_ODDS * (2 if rows.classes == 2 else 1)  # LightGBM doubles a lone score
+    hasty = [partial(each, pred_early_stop=True, pred_early_stop_margin=margin) for each in trees]
+    return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
 
 
 def _boost(boosters: list[Any]) -> list[int]:

@@ -1,17 +1,23 @@
 """Augmentation: points that look like rows, at which to ask the estimator."""
 
 from collections.abc import Callable
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import BLOCK_CELLS, Floats, Ints
+from mbbcli.engine.embedding import short_tailed_embedding
+from mbbcli.engine.numerics.arrays import Floats, Ints, some
 from mbbcli.engine.numerics.columns import distinct_counts, some_rows
+from mbbcli.engine.numerics.distances import nearest
 from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.rows import Rows
 from mbbcli.threads import shared_map
 
-SWAPS = 0.15  # the usual chance that a cell is swapped for another row's
+DONORS = 64  # a near donor is the nearest of so many rows
+NEAR_SHARE = 0.7  # of the points; the others take any row, which shows each column's own effect
+NEAR_SWAPS, FAR_SWAPS = 0.3, 0.15  # the usual chance that a cell is swapped for the donor's
+BLOCK_POINTS = 500  # that share their donors
 JITTER = 0.08  # the usual deviation, as a share of a column's interquartile range
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
 
@@ -41,49 +47,51 @@ def jitters(rows: Rows, noise: float | None) -> Floats:
     return np.where(is_measured, deviations, 0).astype(np.float32)
 
 
-def points_like(
-    rows: Rows,
-    f: Posteriors,
-    count: int,
-    noise: float | None,
-    rng: np.random.Generator,
-    strength: float = 1.0,
-) -> Points:
-    """Rows with some cells swapped for another row's, and some noise on their measurements.
+class Augmenter:
+    """Makes points from rows: some cells are swapped for another row's, and numbers get noise.
 
     Categories stay whole, and gaps stay gaps. Each point has its own strength of both changes, from
     none to twice the usual. With a noise of 0 the points are the rows themselves.
     """
-    drawn, weights = rows.draw(count, rng)
-    deviations = jitters(rows, noise)
 
-    def changed(block: tuple[Ints, np.random.Generator]) -> Floats:
-        some, rng = block
-        x = rows.x.take(some, axis=0)
-        chances, sizes = 2 * strength * rng.random((2, len(x), 1), np.float32)
-        donors = rows.x.take(rng.integers(len(rows), size=len(x)), axis=0)
-        x = np.where(rng.random(x.shape, np.float32) < SWAPS * chances, donors, x)
-        x += rng.standard_normal(x.shape, np.float32) * sizes * deviations
+    def __init__(self, rows: Rows, noise: float | None) -> None:
+        self._rows, self._noise = rows, noise
+        self._jitters, self._space = jitters(rows, noise), short_tailed_embedding(rows)
+
+    def points(
+        self, f: Posteriors, count: int, rng: np.random.Generator, strength: float = 1.0
+    ) -> Points:
+        drawn, weights = self._rows.draw(count, rng)
+        x = self._rows.x.take(drawn, axis=0)
+        if self._noise != 0:
+            blocks = np.array_split(x, ceil(count / BLOCK_POINTS))
+            streams = zip(blocks, rng.spawn(len(blocks)), strict=True)
+            x = np.concatenate(
+                list(shared_map(lambda pair: self._changed(*pair, strength), streams))
+            )
+        return Points(x, self._rows.labels[drawn], weights.astype(np.float32), f(x))
+
+    def supply(self, f: Posteriors, rng: np.random.Generator) -> Callable[[int], Points]:
+        """Gives so many points. f is asked once at each, however many models learn there."""
+        made: Points | None = None
+
+        def so_many(count: int) -> Points:
+            nonlocal made
+            if made is None:
+                made = self.points(f, count, rng)
+            elif count > len(made.x):
+                made = made.joined(self.points(f, count - len(made.x), rng))
+            return made.first(count)
+
+        return so_many
+
+    def _changed(self, x: Floats, rng: np.random.Generator, strength: float) -> Floats:
+        donors = self._rows.x[some(len(self._rows), DONORS, rng)]
+        swaps, noises, nearness = rng.random((3, len(x), 1), np.float32)
+        is_near = nearness < NEAR_SHARE
+        nearest_donors = nearest(self._space(x), self._space(donors))
+        chosen = np.where(is_near[:, 0], nearest_donors, rng.integers(len(donors), size=len(x)))
+        chances = 2 * strength * swaps * np.where(is_near, NEAR_SWAPS, FAR_SWAPS)
+        x = np.where(rng.random(x.shape, np.float32) < chances, donors[chosen], x)
+        x += rng.standard_normal(x.shape, np.float32) * (2 * strength * noises) * self._jitters
         return x
-
-    blocks = np.array_split(drawn, 1 + count * rows.x.shape[1] // BLOCK_CELLS)
-    streams = zip(blocks, rng.spawn(len(blocks)), strict=True)
-    x = rows.x[drawn] if noise == 0 else np.concatenate(list(shared_map(changed, streams)))
-    return Points(x, rows.labels[drawn], weights.astype(np.float32), f(x))
-
-
-def supply(
-    rows: Rows, f: Posteriors, noise: float | None, rng: np.random.Generator
-) -> Callable[[int], Points]:
-    """Gives so many points. f is asked once at each, however many models learn there."""
-    points: Points | None = None
-
-    def so_many(count: int) -> Points:
-        nonlocal points
-        if points is None:
-            points = points_like(rows, f, count, noise, rng)
-        elif count > len(points.x):
-            points = points.joined(points_like(rows, f, count - len(points.x), noise, rng))
-        return points.first(count)
-
-    return so_many

@@ -37,6 +37,7 @@ class Recipe(NamedTuple):
     defaults: Mapping[type, Defaults]  # an objective gets those of its nearest base
     effort: float  # of its first run: how many points it learns at, and for how long
     tolerance: float  # it grows until its regret is within so many standard errors of the estimate
+    allowance: float  # `auto` keeps its first run if the regret is within so many
     warm_up: Descent | None = None  # on cross-entropy, before an objective that moves a boundary
 
     def defaults_for(self, objective: type[Objective]) -> Defaults:
@@ -60,6 +61,7 @@ PROTOTYPES = Recipe(
     start=first_prototypes,
     shape=prototype_count,
     effort=0.75,
+    allowance=0.15,
     tolerance=0.8,
     defaults={
         Mbb: Defaults((Descent(sgd, 0.07, 0.7, True), Descent(adam, 0.4, 0.7, True))),
@@ -74,6 +76,7 @@ SCALED_PROTOTYPES = PROTOTYPES._replace(
     embedding=threshold_embedding,
     start=first_scaled_prototypes,
     effort=3,
+    allowance=0.3,
     tolerance=0.45,
     defaults={
         **PROTOTYPES.defaults,
@@ -87,6 +90,7 @@ PERCEPTRON = Recipe(
     start=first_perceptron,
     shape=layer_widths,
     effort=5,
+    allowance=0.5,
     tolerance=0.8,
     defaults={
         Mbb: Defaults((Descent(adam, 5e-4, 0.7, True), Descent(sgd, 2e-4, 0.7, True))),

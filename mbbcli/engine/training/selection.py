@@ -11,13 +11,13 @@ from mbbcli.engine.models.base import Model
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.posteriors.estimate import Estimate, regrets
 from mbbcli.engine.rows import Rows
-from mbbcli.engine.training.augmentation import Points, points_like
+from mbbcli.engine.training.augmentation import Augmenter, Points
 from mbbcli.engine.training.loop import Path, end_of
 from mbbcli.engine.training.objective import Objective
 
 LEAST_POINTS, MOST_POINTS = 1000, 6000
-NEGLIGIBLE = 0.45  # standard errors; a model this near the estimate may take its place
-OUT_OF_REACH = 2.5  # times that, which the next kind of model would not make up
+LIKE_NEW_ROWS = 0.7  # the strength of augmentation at which regret matches that on real test rows
+OUT_OF_REACH = 2.2  # times the last kind's allowance, which that kind would not make up
 GROWTH = 3  # the factor on a model's effort from one run to the next
 DEARER = 1.5  # and so the factor on the regret that is put up with
 STALLED = 0.8  # a larger model that keeps this share of the regret ends the search
@@ -40,10 +40,10 @@ class Judge(NamedTuple):
 
 
 def judge_of(
-    rows: Rows, estimate: Estimate, costs: Floats, noise: float | None, rng: np.random.Generator
+    rows: Rows, estimate: Estimate, costs: Floats, augmenter: Augmenter, rng: np.random.Generator
 ) -> Judge:
     count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
-    points = points_like(rows, estimate.posteriors, count, noise, rng, 0.5)
+    points = augmenter.points(estimate.posteriors, count, rng, LIKE_NEW_ROWS)
     weighted = points._replace(posteriors=points.posteriors * costs)
     if not len(rows.held):
         return Judge(weighted, 0.0)
@@ -103,13 +103,22 @@ def grown(trainers: Sequence[Trainer], judge: Judge, tolerance: float, most_effo
     return best
 
 
-def smallest(kinds: Iterable[Sequence[Trainer]], judge: Judge) -> tuple[int, Run] | None:
-    """The place and the run of the first kind of model whose regret is negligible, if any."""
-    tolerance = NEGLIGIBLE * judge.standard_error
+def smallest(
+    kinds: Iterable[Sequence[Trainer]], allowances: Sequence[float], judge: Judge
+) -> tuple[int, Run] | None:
+    """The place and the run of the first kind of model whose regret is within its allowance.
+
+    The allowances are in standard errors. They rise from kind to kind, as the next try costs more.
+    If the last kind misses too, the best of the others may have its allowance.
+    """
+    runs = []
     for place, trainers in enumerate(kinds):
-        run, _ = _first_runs(trainers, judge, tolerance)
-        if run.regret <= tolerance:
-            return place, run
-        if place and run.regret > OUT_OF_REACH * tolerance:  # the first is too plain to tell
+        allowed = allowances[place] * judge.standard_error
+        runs.append(_first_runs(trainers, judge, allowed)[0])
+        if runs[-1].regret <= allowed:
+            return place, runs[-1]
+        # The first kind is too plain to tell how near the others would come.
+        if place and runs[-1].regret > OUT_OF_REACH * allowances[-1] * judge.standard_error:
             break
-    return None
+    place, best = min(enumerate(runs), key=lambda pair: pair[1].regret)
+    return (place, best) if best.regret <= allowances[-1] * judge.standard_error else None

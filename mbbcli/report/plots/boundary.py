@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from mbbcli.engine.analysis.history import measured_anchors
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
-from mbbcli.engine.training.augmentation import points_like
+from mbbcli.engine.training.augmentation import Augmenter
 from mbbcli.report.plots.canvas import Key, colour, legend_below, marker, short
 from mbbcli.report.plots.scene import MAX_NAMED_CLASSES, Scene
 
@@ -85,7 +85,7 @@ def _draw_anchors(axes: Axes, scene: Scene, x: str, y: str) -> Key:
     if not classifier.trained:
         return {}
     rng, noise = stream(classifier.seed, "anchors"), classifier.settings.noise
-    points = points_like(scene.encoded, scene.posteriors, MAX_ROWS, noise, rng)
+    points = Augmenter(scene.encoded, noise).points(scene.posteriors, MAX_ROWS, rng)
     weighted = points.posteriors * classifier.costs
     near, boundaryness, weights = measured_anchors(_scores(scene, points.x), weighted)
     nearest = np.argsort(-weights)
