@@ -1,111 +1,124 @@
-"""Test errors of mbb's methods and their peers on the 20 catalog sets."""
+"""Test errors of mbb's models beside CatBoost, LightGBM and a cross-validated SVC."""
 
 import argparse
-import hashlib
-import json
 import sys
-from importlib.metadata import version
+from collections.abc import Callable
 
 import numpy as np
-from common import HERE, SKLVQ, print_table, score
-from scipy.stats import rankdata
+import pandas as pd
+from common import fitted, predicted, print_table
+from real_tables import LARGE, SMALL, real_table
 
+from mbbcli.classifier import Classifier
 from mbbcli.data.catalog import BENCHMARK_SETS, named
+from mbbcli.data.costs import Costs
 from mbbcli.data.sources import open_source
-from mbbcli.engine.numerics.arrays import Floats
-from mbbcli.experiments import peers
-from mbbcli.experiments.methods import METHODS
+from mbbcli.data.splits import stratified_halves
+from mbbcli.engine.settings import Settings
+from mbbcli.experiments.metrics import balanced_error
 from mbbcli.experiments.split import Split
-from mbbcli.files import written_whole
 from mbbcli.threads import use_one_thread
 
-CACHE = HERE / ".cache"
-SKLEARN = tuple(peers.PEERS)
-STARTS = {"mbb": "kmeans", "scaled-mbb": "kmeans", "mlp-mbb": "mlp"}
-OURS = ("mlp-mbb", "scaled-mbb", "mbb", "plug-in", "mlp", "kmeans")
-# The defaults were chosen on these ten sets. The other ten only confirm them.
-DESIGN_SETS = (
-    *("abalone01", "gmm300", "german", "winered3c", "ecoli"),
-    *("glass", "ionosphere", "letter", "magic", "spambase"),
-)
+SLOW = ("hotel", "ames", "splice", *LARGE)  # CatBoost takes minutes, so they get one split
+MODELS = {"prototypes": "mbb", "scaled": "scaled-mbb", "mlp": "mlp-mbb"}
+IMBALANCE = 3  # times the smallest class's rows in the largest
 
-Errors = dict[str, dict[str, Floats]]  # method → data set → a percentage for each split
+Figures = dict[str, float]
 
 
-def error(method: str, split: Split) -> float:
-    """A peer's error is cached under the encoded split and the peer's library version."""
-    if method in METHODS:
-        return score(method, split).error
-    library = "" if method in SKLVQ else version("scikit-learn")
-    key = hashlib.sha256(f"{method} {library} {split.sample.seed}".encode())
-    for array in (split.sample.x, split.sample.y, split.test_x, split.test_y):
-        key.update(array.tobytes())
-    path = CACHE / f"{key.hexdigest()}.json"
-    if not path.exists():
-        found = score(method, split).error
-        with written_whole(path) as stream:
-            stream.write(json.dumps(found).encode())
-    return float(json.loads(path.read_text()))
+def real_splits(name: str, seed: int) -> list[Split]:
+    table, seeds = real_table(name), range(seed, seed + (1 if name in SLOW else 3))
+    return [Split(*stratified_halves(table, each), each) for each in seeds]
 
 
-def measure(methods: tuple[str, ...], seed: int) -> Errors:
-    errors: Errors = {method: {} for method in methods}
-    for name in BENCHMARK_SETS:
-        print(name, file=sys.stderr)
-        source = open_source(name)
-        count = 3 if named(name).rows > 5000 and not source.mixture else 10
-        splits = [Split(*source.split(seed + k), seed + k) for k in range(count)]
-        for method in methods:
-            errors[method][name] = 100 * np.array([error(method, split) for split in splits])
-    return errors
+def catalog_splits(name: str, seed: int) -> list[Split]:
+    source = open_source(name)
+    count = 3 if named(name).rows > 5000 and not source.mixture else 10
+    return [Split(*source.split(each), each) for each in range(seed, seed + count)]
 
 
-def means(errors: Errors, methods: tuple[str, ...]) -> Floats:
-    """(data sets, methods)."""
-    return np.array([[errors[m][name].mean() for m in methods] for name in BENCHMARK_SETS])
+def percent_wrong(labels: np.ndarray, split: Split) -> float:
+    return 100 * float(np.mean(labels != split.test.labels))
 
 
-def print_errors(title: str, errors: Errors, methods: tuple[str, ...]) -> None:
-    table = means(errors, methods)
-    design = np.isin(BENCHMARK_SETS, DESIGN_SETS)
-    rows = [
-        *zip(BENCHMARK_SETS, table, strict=True),
-        ("mean, design sets", table[design].mean(axis=0)),
-        ("mean, other sets", table[~design].mean(axis=0)),
-        ("mean, all 20", table.mean(axis=0)),
-        ("mean rank", rankdata(table.round(6), axis=1).mean(axis=0)),
-    ]
-    print_table(title, ["set", *methods], [[n, *(f"{v:.2f}" for v in row)] for n, row in rows])
+def errors(split: Split, methods: dict[str, str], **given: object) -> Figures:
+    return {
+        column: percent_wrong(predicted(method, split, **given).labels, split)
+        for column, method in methods.items()
+    }
 
 
-def print_pairs(errors: Errors) -> None:
-    pairs = [
-        *((method, "svc-cv") for method in STARTS),
-        *(("mbb", peer) for peer in SKLVQ),
-        *STARTS.items(),
-        *((method, "plug-in") for method in STARTS),
-    ]
-    rows = []
-    for pair in pairs:
-        ours, theirs = means(errors, pair).T
-        gaps = (ours - theirs).round(6)
-        record = f"{(gaps < 0).sum()} / {(gaps == 0).sum()} / {(gaps > 0).sum()}"
-        worst = f"{gaps.max():+.2f} ({BENCHMARK_SETS[gaps.argmax()]})"
-        rows.append([*pair, f"{gaps.mean():+.2f}", record, worst])
-    header = ["method", "against", "mean gap", "wins / ties / losses", "worst gap"]
-    print_table("Gaps in points; below zero is a gain", header, rows)
+def brier(probabilities: np.ndarray, split: Split) -> float:
+    targets = np.eye(probabilities.shape[1])[split.test.labels]
+    return 100 * float(((probabilities - targets) ** 2).sum(axis=1).mean())
+
+
+def beside_boosting(split: Split) -> Figures:
+    """`auto` is fitted as `train` fits it, with the error that it expects."""
+    auto = Classifier.fit(split.train, Settings(), split.seed)
+    ours, theirs = split.by_classifier(auto), predicted("catboost", split)
+    error = percent_wrong(ours.labels, split)
+    return {
+        "auto": error,
+        **errors(split, {"CatBoost": "catboost", "LightGBM": "lightgbm"}),
+        "auto's Brier": brier(ours.probabilities, split),
+        "CatBoost's Brier": brier(theirs.probabilities, split),
+        "expected error off by": abs(100 * auto.outlook.expected_error - error),
+        "share MBB-trained": float(auto.trained is not None),
+    }
+
+
+def each_model(split: Split) -> Figures:
+    """Each model, and its start: the same model with no rounds."""
+    figures = errors(split, {"plug-in": "plug-in"})
+    for column, method in MODELS.items():
+        classifier = fitted(method, split)
+        figures[column] = percent_wrong(classifier.predict(split.test.features), split)
+        figures |= errors(split, {f"{column}, no rounds": method}, rounds=0)
+    return figures
+
+
+def under_balance(split: Split) -> Figures:
+    """CatBoost's probabilities are divided by the priors."""
+    counts = split.train.class_counts()
+    if counts.max() < IMBALANCE * counts.min():
+        return {}
+    costs = Costs(balance=True).weights(split.train)
+    theirs = (predicted("catboost", split).probabilities * costs).argmax(axis=1)
+    ours = predicted("auto", Split(split.train, split.test, split.seed, costs)).labels
+    pairs = {"auto --balance": ours, "CatBoost": theirs}
+    return {name: 100 * balanced_error(split.test.labels, each) for name, each in pairs.items()}
+
+
+def beside_svc(split: Split) -> Figures:
+    methods = {"auto": "auto", "plug-in": "plug-in", "prototypes": "mbb", "SVC": "svc-cv"}
+    return errors(split, methods)
+
+
+PARTS: dict[str, tuple[str, tuple[str, ...], Callable, Callable[[Split], Figures]]] = {
+    "small": ("The small tables", tuple(SMALL), real_splits, beside_boosting),
+    "large": ("The large tables", tuple(LARGE), real_splits, beside_boosting),
+    "models": ("Each model", tuple(SMALL), real_splits, each_model),
+    "balance": ("Balanced error", tuple(SMALL), real_splits, under_balance),
+    "catalog": ("The catalog", BENCHMARK_SETS, catalog_splits, beside_svc),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    given = parser.parse_args()
     use_one_thread()
-    errors = measure((*SKLEARN, *SKLVQ, *OURS), seed)
-    print_errors("Test error (%) beside scikit-learn", errors, ("mlp-mbb", *SKLEARN))
-    print_errors("Test error (%) beside sklvq", errors, ("mbb", *SKLVQ))
-    print_errors("Test error (%) of the models, their estimator and their starts", errors, OURS)
-    print_pairs(errors)
+    for title, names, splits, measure in map(PARTS.get, given.only or PARTS):
+        means = {}
+        for name in names:
+            print(name, file=sys.stderr)
+            means[name] = pd.DataFrame(map(measure, splits(name, given.seed))).mean()
+        table = pd.DataFrame(means).T.dropna()
+        table.loc["mean"] = table.mean()
+        rows = [[name, *(f"{value:.2f}" for value in row)] for name, row in table.iterrows()]
+        print_table(title, ["table", *table.columns], rows)
 
 
 if __name__ == "__main__":

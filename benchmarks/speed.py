@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -14,18 +14,21 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from common import HERE, print_table, score
-from mbbcli.engine.bayes_error import estimate_bayes_error, neighbour_bounds
-from mbbcli.engine.sample import Sample
+from common import print_table
+from real_tables import LARGE, SMALL, real_table
 from sklearn.ensemble import HistGradientBoostingClassifier
-from threadpoolctl import threadpool_limits
 
-from mbbcli.data.catalog import PAPER_SETS
+from mbbcli.classifier import Classifier
+from mbbcli.data.catalog import BENCHMARK_SETS, PAPER_SETS, named
+from mbbcli.data.dataset import Dataset
+from mbbcli.data.encoding import Encoder
 from mbbcli.data.mixtures import random_mixture
 from mbbcli.data.sources import open_source
+from mbbcli.data.splits import stratified_halves
+from mbbcli.engine.settings import Settings
 from mbbcli.experiments.peers import PEERS
-from mbbcli.experiments.split import Split
 from mbbcli.sklearn import MBBClassifier
+from mbbcli.threads import cores, on_threads
 
 MBB = str(Path(sys.executable).with_name("mbb"))
 Rows = Iterator[list[str]]
@@ -61,103 +64,141 @@ def versus(work: str, ours: float, peer: str, theirs: float) -> list[str]:
     return [work, f"{ours:.3g} s", f"{peer} {theirs:.3g} s", f"{theirs / ours:.2f}× as fast"]
 
 
-def python_fit(split: Split, repeats: int = 1, **settings: object) -> tuple[float, MBBClassifier]:
-    """Through the scikit-learn interface: checks, scaling and calibration included."""
-    classifier = MBBClassifier(random_state=split.sample.seed, **settings)
-    return seconds(partial(classifier.fit, split.sample.x, split.sample.y), repeats), classifier
+def against_catboost(names: Sequence[str], seed: int) -> Rows:
+    """Whole fits, as `train` makes them; then the prediction of any MBB-trained model."""
+    times, predictions, sizes = [], [], []
+    for name in names:
+        train, test = stratified_halves(real_table(name), seed)
+        auto, plug_in = (
+            Classifier.fit(train, Settings(model=m), seed) for m in ("auto", "plug-in")
+        )
+        rows, peer = Encoder.fit(train.features).rows(train, seed), PEERS["catboost"]
+        catboost, view = peer.build(rows, seed), peer.view(rows)
+        theirs = seconds(partial(catboost.fit, view(rows.x), rows.labels))
+        times.append((auto.seconds, plug_in.seconds, theirs))
+        yield versus(f"auto, {name}", auto.seconds, "CatBoost", theirs)
+        if auto.trained:
+            many = test.take(np.arange(100_000) % len(test)).features
+            its = partial(catboost.predict, view(auto.encoder.transform(many)), thread_count=1)
+            predictions.append((seconds(partial(auto.predict, many), 3), seconds(its, 3)))
+            sizes.append((file_size(auto.save), file_size(catboost.save_model)))
+    auto_seconds, plug_in_seconds, theirs = map(geometric_mean, np.transpose(times))
+    yield versus("auto, geometric mean", auto_seconds, "CatBoost", theirs)
+    yield versus("plug-in, geometric mean", plug_in_seconds, "CatBoost", theirs)
+    if predictions:
+        ours, its = map(geometric_mean, np.transpose(predictions))
+        yield versus("predicting 100,000 rows, geometric mean", ours, "CatBoost", its)
+        ours, its = (geometric_mean(each) / 1000 for each in np.transpose(sizes))
+        yield [
+            "model file",
+            f"{ours:.0f} kB",
+            f"CatBoost {its:.0f} kB",
+            f"{its / ours:.0f}× as small",
+        ]
 
 
-@threadpool_limits.wrap(1)
+def file_size(save: Callable[[str], object]) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        save(str(Path(folder, "model")))
+        return Path(folder, "model").stat().st_size
+
+
 def small(seed: int) -> Rows:
-    times = []
-    for name in PAPER_SETS:
-        splits = [Split(open_source(name), seed + k) for k in range(5)]
-        each = [(python_fit(s, 3)[0], score("svc-cv", s)[1], score("glvq", s)[1]) for s in splits]
-        times.append(np.mean(each, axis=0))
-        yield versus(f"default fit, {name}", times[-1][0], "svc-cv", times[-1][1])
-    ours, svc, glvq = map(geometric_mean, np.transpose(times))
-    yield versus("the four, geometric mean, Python", ours, "svc-cv", svc)
-    yield versus("the four, geometric mean, Python", ours, "GLVQ", glvq)
-    both = ["--method", "mbb", "--method", "svc-cv", "--splits", 5, "--seed", seed, "--jobs", 1]
-    results = pd.DataFrame(json.loads(output(MBB, "compare", *both, "--format", "json"))["results"])
-    means = results.groupby("method").seconds.agg(geometric_mean)
-    yield versus("the four, geometric mean, compare", means["mbb"], "svc-cv", means["svc-cv"])
-
-
-@threadpool_limits.wrap(1)
-def medium(seed: int) -> Rows:
-    times = []
-    for name in ("letter", "magic", "pendigits"):
-        split = Split(open_source(name), seed)
-        svc = PEERS["svc-cv"](split.sample)
-        theirs = seconds(partial(svc.fit, split.sample.x, split.sample.y))
-        ours, network = python_fit(split, model="mlp")
-        default_seconds, default = python_fit(split)
-        times.append((ours, theirs))
-        for method, took, model in [("mlp-mbb", ours, network), ("mbb", default_seconds, default)]:
-            errors = [1 - each.score(split.test_x, split.test_y) for each in (model, svc)]
-            work = f"{method}, {name} (error {errors[0]:.2%} against {errors[1]:.2%})"
-            yield versus(work, took, "svc-cv", theirs)
-            if name == "letter":
-                ours_too, its = (seconds(partial(m.predict, split.test_x), 3) for m in (model, svc))
-                yield versus(f"{method}, prediction, letter", ours_too, "SVC", its)
-    ours, theirs = map(geometric_mean, np.transpose(times))
-    yield versus("mlp-mbb, the three, geometric mean", ours, "svc-cv", theirs)
+    return against_catboost(list(SMALL), seed)
 
 
 def large(seed: int) -> Rows:
+    """Without chess, where CatBoost takes so long that it would swamp the mean."""
+    return against_catboost([name for name in LARGE if name != "chess"], seed)
+
+
+def paper(seed: int) -> Rows:
+    """The paper's classifier on the catalog's small sets."""
+    names = [name for name in BENCHMARK_SETS if name in PAPER_SETS or named(name).rows < 3000]
+    flags = ["--method", "mbb", "--method", "svc-cv", "--estimator", "kernel", "--jobs", 1]
+    printed = output(
+        MBB, "compare", *names, *flags, "--splits", 5, "--seed", seed, "--format", "json"
+    )
+    times = pd.DataFrame(json.loads(printed)["results"]).pivot(
+        index="dataset", columns="method", values="seconds"
+    )
+    classifier = MBBClassifier(model="prototypes", estimator="kernel")
+    for name in names:
+        train, _ = open_source(name).split(seed)
+        times.loc[name, "python"] = seconds(
+            partial(classifier.fit, train.features, train.labels), 5
+        )
+        yield versus(f"compare, {name}", times.mbb[name], "SVC", times["svc-cv"][name])
+    for which, some in ("the paper's four", PAPER_SETS), (f"all {len(names)}", names):
+        means = times.loc[list(some)].apply(geometric_mean)
+        yield versus(f"compare, {which}", means["mbb"], "SVC", means["svc-cv"])
+        yield versus(f"Python, {which}", means["python"], "SVC", means["svc-cv"])
+
+
+def dataset(x: np.ndarray, y: np.ndarray) -> Dataset:
+    return Dataset.of_array(x, y.astype(np.intp), tuple(map(str, range(y.max() + 1))))
+
+
+def thresholds(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    x = rng.random((rows, 20))
+    rule = ((x[:, 0] > 0.6) & (x[:, 1] < 0.7) | (x[:, 2] > 0.9)) ^ (x[:, 3] * x[:, 4] > 0.5)
+    return x, rule ^ (rng.random(rows) < 0.05)
+
+
+def million(seed: int) -> Rows:
     """On all cores, with mixtures that the seed makes up."""
-    for informative, classes in [(4, 2), (8, 3), (20, 2), (20, 4)]:
-        mixture = random_mixture(20, informative, classes, 10**6, seed + informative + classes)
-        rng = np.random.default_rng(seed)
-        (x, y), test = mixture.draw(10**6, rng), mixture.draw(200_000, rng)
-        ours, theirs = MBBClassifier(), HistGradientBoostingClassifier(random_state=seed)
-        took, its = (seconds(partial(each.fit, x, y)) for each in (ours, theirs))
-        name = f"1,000,000 × 20, {informative} informative, {classes} classes"
-        yield versus(name, took, "boosting", its)
-        error, boosted = (1 - each.score(*test) for each in (ours, theirs))
-        bayes = np.mean(mixture.posteriors(test[0]).argmax(axis=1) != test[1])
-        yield ["its error", f"{error:.2%}", f"boosting {boosted:.2%}", f"Bayes {bayes:.2%}"]
-        peak = x.nbytes + peak_bytes(partial(ours.fit, x, y))
-        yield ["its memory, array included", f"{peak / 1e6:.0f} MB", "", f"{peak / x.nbytes:.1f}×"]
-
-    trained = json.loads(output(MBB, "train", "gmm-million", "--format", "json"))
-    rate = int(output(sys.executable, HERE / "count_flops.py", "gmm-million")) / trained["seconds"]
-    square = np.ones((3000, 3000), np.float32)
-    best = 2 * 3000**3 / seconds(partial(np.matmul, square, square.copy()), 3)
-    figures = [f"{rate / 1e9:.0f} GFLOP/s", f"one product {best / 1e9:.0f} GFLOP/s"]
-    yield ["mbb train gmm-million, matrix products", *figures, f"{rate / best:.0%}"]
-
-
-def bayes_error(x: np.ndarray, y: np.ndarray) -> None:
-    sample = Sample(x / x.std(axis=0), y, y.max() + 1, 0)
-    estimate_bayes_error(sample)
-    neighbour_bounds(sample)
-
-
-@threadpool_limits.wrap(1)
-def scaling(seed: int) -> Rows:
-    works = {
-        "default fit": MBBClassifier().fit,
-        "neighbours fit": MBBClassifier(estimator="neighbours").fit,
-        "bayes-error": bayes_error,
+    draws = {
+        f"{informative} informative, {classes} classes": random_mixture(
+            20, informative, classes, 10**6, seed + informative + classes
+        ).draw
+        for informative, classes in [(4, 2), (8, 3), (20, 2), (20, 4)]
     }
-    base = {"rows": 10_000, "features": 20, "classes": 3}
-    steps = [("rows", 10_000), ("rows", 100_000), ("features", 20), ("classes", 3)]
+    for name, draw in (draws | {"thresholds": thresholds}).items():
+        rng = np.random.default_rng(seed)
+        (x, y), (test_x, test_y) = draw(10**6, rng), draw(200_000, rng)
+        fit = partial(Classifier.fit, dataset(x, y), Settings(), seed)
+        with on_threads(cores()):
+            ours, peak = fit(), x.nbytes + peak_bytes(fit)
+        theirs = HistGradientBoostingClassifier(random_state=seed)
+        yield versus(name, ours.seconds, "boosting", seconds(partial(theirs.fit, x, y)))
+        error, boosted = (np.mean(each.predict(test_x) != test_y) for each in (ours, theirs))
+        yield [
+            "its error",
+            f"{error:.2%}",
+            f"boosting {boosted:.2%}",
+            f"memory {peak / x.nbytes:.1f}×",
+        ]
 
-    def cost(work: Callable[..., object], **shape: int) -> np.ndarray:
-        shape = base | shape
-        mixture = random_mixture(informative=8, seed=seed, **shape)
-        job = partial(work, *mixture.draw(shape["rows"], np.random.default_rng(seed)))
-        return np.array([seconds(job), peak_bytes(job)])
 
-    for name, work in works.items():
-        for what, size in steps:
-            before, after = (cost(work, **{what: count}) for count in (size, 10 * size))
-            time, memory = after / before
-            span = f"{before[0]:.2g} to {after[0]:.2g} s"
-            step = f"{name}, {size:,} to {10 * size:,} {what}"
-            yield [step, span, "", f"{time:.1f}× time, {memory:.1f}× memory"]
+def made_up(rows: int, columns: int, classes: int, categories: int, seed: int) -> Dataset:
+    """Gaussian classes, and a column of categories that leans to some of them."""
+    rng, y = np.random.default_rng(seed), np.arange(rows) % classes
+    x = rng.normal(size=(rows, columns))
+    x[:, :10] += rng.normal(0, 0.7, (classes, 10))[y]
+    data = dataset(x, y)
+    if categories:
+        data.features["kind"] = (
+            (y + rng.integers(categories // 2, size=rows)) % categories
+        ).astype(str)
+    return data
+
+
+def scaling(seed: int) -> Rows:
+    base = {"rows": 5000, "columns": 20, "classes": 3, "categories": 20, "seed": seed}
+
+    def fit(**shape: int) -> Callable[[], Classifier]:
+        return partial(Classifier.fit, made_up(**base | shape), Settings(), seed)
+
+    steps = ("rows", 5000), ("rows", 50_000), ("columns", 20), ("classes", 3), ("categories", 20)
+    for what, size in steps:
+        before, after = (seconds(fit(**{what: count})) for count in (size, 10 * size))
+        step = f"{size:,} to {10 * size:,} {what}"
+        yield [step, f"{before:.2g} to {after:.2g} s", "", f"{after / before:.1f}× the time"]
+    for name, work in {
+        "60 rows × 20,000 columns": fit(rows=60, columns=20_000, categories=0),
+        "100,000 rows × 1,000 classes": fit(rows=100_000, classes=1000, categories=0),
+    }.items():
+        yield [name, f"{seconds(work):.2g} s", "", f"{peak_bytes(work) / 1e9:.1f} GB of arrays"]
 
 
 def commands(seed: int) -> Rows:
@@ -167,7 +208,7 @@ def commands(seed: int) -> Rows:
         took = process_seconds(MBB, *words, repeats=15)
         yield versus(f"mbb {' '.join(words)}", took, "import numpy", numpy)
     with tempfile.TemporaryDirectory() as folder:
-        output(MBB, "train", "german", "--out", Path(folder, "m.npz"))
+        output(MBB, "train", "german", "--model", "prototypes", "--out", Path(folder, "m.npz"))
         took = process_seconds(MBB, "evaluate", Path(folder, "m.npz"), repeats=7)
         svm = process_seconds(sys.executable, "-c", "import sklearn.svm", repeats=7)
         yield versus("mbb evaluate, german", took, "import sklearn.svm", svm)
@@ -175,11 +216,18 @@ def commands(seed: int) -> Rows:
         compare = partial(process_seconds, MBB, "compare", "--seed", seed)
         took, svc = compare("--beta", "1e-5"), compare("--method", "svc-cv")
         yield versus("mbb compare --beta 1e-5", took, "--method svc-cv", svc)
-        two, one = (
-            process_seconds(MBB, "run", "--jobs", jobs, "--out", Path(folder, jobs))
-            for jobs in "21"
-        )
-        yield versus("mbb run --jobs 2, the shipped plan", two, "--jobs 1", one)
+
+        for name in "diamonds", "flights":
+            table, path = real_table(name), Path(folder, f"{name}.csv")
+            table.features.assign(label=table.labels).to_csv(path, index=False)
+            fits = []
+            for jobs in 1, 2:
+                began = perf_counter()
+                printed = output(MBB, "train", path, "--jobs", jobs, "--format", "json")
+                whole = perf_counter() - began
+                fits.append(json.loads(printed)["seconds"])
+            yield versus(f"mbb train --jobs 2, {name}", fits[1], "--jobs 1", fits[0])
+            yield ["its whole process", f"{whole:.3g} s", "", f"{whole - fits[1]:.2g} s more"]
 
 
 def reading(seed: int) -> Rows:
@@ -191,6 +239,9 @@ def reading(seed: int) -> Rows:
         "Japanese labels": pd.DataFrame(rng.normal(size=shape).round(5)).assign(
             y=np.array(["合格", "不合格"])[labels]
         ),
+        "accented text": pd.DataFrame(rng.normal(size=shape).round(5)).assign(
+            town=np.array(["Köln", "Orléans", "Bern"])[rng.integers(3, size=10**6)], y=labels
+        ),
     }
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "table.csv"))
@@ -200,7 +251,7 @@ def reading(seed: int) -> Rows:
             yield versus(f"reading 1,000,000 × 20, {kind}", ours, "pandas", theirs)
 
 
-PARTS = {part.__name__: part for part in (small, medium, large, scaling, commands, reading)}
+PARTS = {part.__name__: part for part in (small, large, paper, million, scaling, commands, reading)}
 
 
 def main() -> None:
@@ -208,6 +259,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
+    MBBClassifier().fit(*thresholds(100, np.random.default_rng(0)))  # loads the libraries
     for name in given.only or PARTS:
         print_table(name, ["work", "mbb", "peer", "result"], list(PARTS[name](given.seed)))
 
