@@ -13,8 +13,9 @@ from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
 from mbbcli.engine.numerics.distances import squared_distances
 
 # Chosen on the tuning tables of benchmarks/bayes_error.py, and on other seeds of its mixtures.
-EXCESS_PER_REGRET, EXCESS_PER_DISCORD = 2.0, 0.28
-DOUBT_PER_REGRET = 3.0
+MOST_REGRETS = 3  # that the excess may come to
+MOST_EXCESS = 0.25  # as a share of the error that was reached
+DOUBT_PER_REGRET = 2.5
 STRAY_ERRORS = 3  # so few may all lie on the very boundary, where more rows would mend them
 
 
@@ -41,23 +42,20 @@ def estimate_bayes_error(
     if not len(answers.labels):
         return BayesError(majority, (0.0, majority), majority, majority, False)
     posteriors = from_all.posteriors
-    losses = answers.losses(posteriors)
-    counted = float(losses.mean())
+    counted = float(answers.losses(posteriors).mean())
     reached = min(counted, majority)
     low, high = answers.interval(posteriors, reached)
 
     regret = answers.regret(posteriors, from_half)
-    discord = float(np.abs(losses - answers.losses(from_half)).mean())
-    excess = min(
-        EXCESS_PER_REGRET * regret,
-        EXCESS_PER_DISCORD * discord,  # less where the half is grossly off, which mends quickly
-        max(majority - high, 0),  # until something is surely learned, both are mere noise
-        reached / 2,
-    )
+    # A fall that is steep beside the regret ends soon, and a gentle one goes on.
+    fall = float(answers.improvements(posteriors, from_half).mean())
+    excess = float(np.clip(MOST_REGRETS * regret - fall, regret, MOST_REGRETS * regret))
+    # Until something is surely learned, both are mere noise.
+    excess = min(excess, MOST_EXCESS * reached, max(majority - high, 0))
     by_members = [float(answers.losses(each).mean()) for each in from_all.members]
     estimate = min([reached - excess, *by_members])
 
-    strays = STRAY_ERRORS * float(answers.stakes.mean()) / len(losses)
+    strays = STRAY_ERRORS * float(answers.stakes.mean()) / len(posteriors)
     low = estimate - hypot(reached - low, DOUBT_PER_REGRET * regret) - strays
     high = estimate + hypot(high - reached, reached - estimate)
     guessing = (1 - 1 / len(counts)) * float(at_stake.sum())

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, squared_norms
+from mbbcli.engine.numerics.arrays import Floats, Ints, normalised, one_hot, squared_norms
 from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.engine.posteriors.estimate import regrets
 
@@ -39,11 +39,16 @@ class Answers(NamedTuple):
         """How much more the `other` posteriors' predictions cost, if the first are right."""
         return float(regrets(posteriors * self.costs, self.predicted(other)).mean())
 
-    def beats(self, posteriors: Floats, other: Floats) -> bool:
-        """Whether the first posteriors are surely nearer to the labels, in squared error."""
+    def improvements(self, posteriors: Floats, other: Floats) -> Floats:
+        """How much lower each row's squared error (Brier's score) is than under the `other`."""
         targets = one_hot(self.labels, len(self.costs))
-        gains = squared_norms(other - targets) - squared_norms(posteriors - targets)
-        by_unit = np.bincount(np.unique(self.units, return_inverse=True)[1], gains * self.stakes)
+        ours, theirs = (normalised(each * self.costs) - targets for each in (posteriors, other))
+        return self.stakes * (squared_norms(theirs) - squared_norms(ours))
+
+    def beats(self, posteriors: Floats, other: Floats) -> bool:
+        """Whether the improvement is sure."""
+        units = np.unique(self.units, return_inverse=True)[1]
+        by_unit = np.bincount(units, self.improvements(posteriors, other))
         return bool(by_unit.mean() > SURE * by_unit.std() / len(by_unit) ** 0.5)
 
     def doubt_in_naming(self, label: int) -> float:
