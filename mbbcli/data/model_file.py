@@ -24,8 +24,14 @@ def write_model_file(path: Path, description: str, arrays: Arrays) -> None:
         raise MbbError("Training diverged, so no model is saved. Try a lower --rate.")
     text = np.frombuffer(description.encode(), np.uint8)
     entries: dict[str, Any] = {VERSION_KEY: FORMAT_VERSION, DESCRIPTION_KEY: text, **arrays}
-    with written_whole(path) as stream:
-        np.savez_compressed(stream, **entries)
+    # As `np.savez_compressed` does it, but at the quickest level: a plug-in can be large.
+    with (
+        written_whole(path) as stream,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, value in entries.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, value, allow_pickle=False)
 
 
 def read_model_file(path: Path) -> tuple[int, bytes, Arrays]:

@@ -145,9 +145,11 @@ def _marks(rows: Rows) -> list[Block]:
     return blocks
 
 
-def pieces(rows: Rows, relevance: Floats | None = None) -> Pieces:
+def pieces(rows: Rows, relevance: Floats | None = None, fineness: float = 1) -> Pieces:
+    """Knots at quantiles. `fineness` is a factor on their count."""
     shares = np.ones(len(rows.numbers)) if relevance is None else relevance[rows.numbers] ** 0.5
-    counts = (ALL_PIECES * shares / (shares.sum() or 1)).round().clip(max=MOST_PIECES).astype(int)
+    counts = (ALL_PIECES * shares / (shares.sum() or 1)).clip(max=MOST_PIECES)
+    counts = (fineness * counts).round().astype(int)
     sample = some_rows(rows.x, 4000)
     columns: list[int] = []
     starts: list[float] = []

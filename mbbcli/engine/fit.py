@@ -32,7 +32,6 @@ from mbbcli.engine.training.supervised import Distillation
 
 MAJORITY = "majority"
 POINTS = 4000  # for an effort of 1
-TIE = 0.001  # a regret so near the majority rule's cannot be told from it
 MOST_EFFORT = 45
 MOST_CELLS = 30_000_000  # of the examples
 START_ROWS = 1000  # a class
@@ -118,7 +117,7 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         run = grown(
             trainers(kind), judge, recipe.tolerance * ESTIMATORS[settings.estimator].slack, room
         )
-    if run.regret > judge.majority_regret + TIE:
+    if run.regret > judge.majority_regret:
         majority = Priors(rows.counts / len(rows))
         return Fit(
             MAJORITY, majority, _excess(majority(judge.points.x) * costs, judge.points, costs)

@@ -89,29 +89,30 @@ def stratified_folds(
 def group_folds(groups: Ints, labels: Ints, rng: np.random.Generator, count: int = FOLDS) -> Ints:
     """Folds that keep each group whole, stratified by the label of its first row."""
     _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
-    return stratified_folds(labels[firsts], rng, count, least_rows=2)[places]
+    return stratified_folds(labels[firsts], rng, count, least_rows=1)[places]
 
 
 def time_blocks(times: NDArray[Any], count: int = FOLDS) -> Ints:
     """Runs of neighbouring times, from the latest back. Equal times share a run."""
     later = len(times) - np.searchsorted(np.sort(times), times, "right")
-    return later * count // len(times)
+    blocks = later * count // len(times)
+    return blocks if blocks.any() else np.sign(later)  # nearly all rows share the first time
 
 
 def fitting_folds(
     labels: Ints, rng: np.random.Generator, groups: Ints | None = None, times: Floats | None = None
 ) -> Ints:
     """The folds of one fit. Each costs a training, so only as many are held out as it takes."""
+    if len(labels) < 2 * FOLDS:  # too few rows to spare any
+        return np.full(len(labels), ALWAYS_TRAINS, np.intp)
     wanted = max(ENOUGH_HELD_OUT, LEAST_HELD_SHARE * len(labels))
     count = max(FOLDS, int(2 * len(labels) / wanted))
-    if groups is not None:
+    if groups is not None and np.ptp(groups):
         folds = group_folds(groups, labels, rng, count)
-    elif times is not None:
+    elif times is not None and np.ptp(times):
         folds = time_blocks(times, count)
     else:
         folds = stratified_folds(labels, rng, count)
     used = round(wanted * count / len(labels)) if len(labels) < PLENTY else 1
     folds[folds >= used] = ALWAYS_TRAINS
-    if len(labels) < 2 * FOLDS or folds.min() == folds.max():  # too few rows to spare any
-        folds[:] = ALWAYS_TRAINS
     return folds

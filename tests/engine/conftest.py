@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset, frame_of
 from mbbcli.data.encoding import Encoder
 from mbbcli.engine.settings import Settings
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread_as_in_a_fit():
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -75,7 +75,7 @@ def test_an_exact_fold_equals_refitting(blobs):
         np.testing.assert_allclose(held_out[fold], refit.predict(kernel[fold][:, ~fold]), atol=1e-7)
 
 
-@pytest.mark.parametrize("most_cells", [200, 8], ids=["flat", "divided again"])
+@pytest.mark.parametrize("most_cells", [40, 8], ids=["at once", "by region"])
 def test_cells_leave_no_seams(rng, monkeypatch, most_cells):
     monkeypatch.setattr("mbbcli.engine.posteriors.local.MOST_CELLS", most_cells)
     z, probes = (rng.uniform(-1, 1, (n, 2)).astype(np.float32) for n in (4000, 2000))

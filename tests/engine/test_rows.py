@@ -20,13 +20,13 @@ def test_folds_are_even_and_small_classes_always_train():
     assert set(folds[y == 2]) == {-1}
 
 
-@given(seeds, st.integers(1, 30_000), st.integers(1, 200))
+@given(seeds, st.integers(10, 30_000), st.integers(2, 200))
 def test_no_fold_parts_a_group_or_a_time(seed, rows, count):
     rng = np.random.default_rng(seed)
-    labels, units = rng.integers(3, size=rows), rng.integers(count, size=rows)
+    labels, units = rng.integers(3, size=rows), np.r_[0, 1, rng.integers(count, size=rows - 2)]
     for folds in fitting_folds(labels, rng, groups=units), fitting_folds(labels, rng, times=units):
         assert pd.Series(folds).groupby(units).nunique().max() == 1
-        assert folds.max() < 0 or folds.min() < folds.max()  # a fold has rows to learn from
+        assert folds.min() < folds.max()  # some rows are held out, and have others to learn from
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
 
 def _with_ranks(space: Block, rows: Rows) -> Block:
     """The space beside piecewise-linear ramps, whose distances go by each column's ranks."""
-    ramps = pieces(rows)
+    ramps = pieces(rows, fineness=0.5)  # distances need no exact threshold
     spread = float(ramps(some_rows(rows.x, 1000)).var(axis=0).sum()) ** 0.5 or 1
     ramps = replace(ramps, heights=ramps.heights * (RANK_SPREAD / spread))
     return Embedding((space, ramps))

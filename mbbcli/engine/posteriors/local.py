@@ -4,7 +4,7 @@ from math import ceil
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot, row_dots
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot, row_dots, squared_norms
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.numerics.distances import nearest, nearest_other, squared_distances
 from mbbcli.engine.numerics.kmeans import kmeans
@@ -15,7 +15,8 @@ from mbbcli.threads import shared_map
 MOST_CELL_ROWS = 1000
 OWN_ROWS = 280  # of an average cell
 OVERLAP = 2.4  # a cell learns from this many times its own rows, so that no seam shows
-MOST_CELLS = 200  # placing them costs rows × cells; past this, the cells are divided again
+NEAR_CELLS = 16  # from which it borrows those rows
+MOST_CELLS = 40  # that one k-means places
 LEAST_TESTED_ROWS = 600
 LEAST_RIDGE = 1e-3
 SAME_ROW = 1e-5  # squared distances below this are rounding
@@ -29,39 +30,54 @@ def laplace(distances: Floats) -> Floats:
     return np.exp(distances, out=distances)
 
 
-class ExactRidge(Part):
-    z: Floats
-    coefficients: Floats
+class Cell(Part):
+    """The regression of one cell, for the classes that it holds."""
+
+    rows: Ints
+    classes: Ints
+    coefficients: Floats  # (rows, classes)
     intercept: Floats
 
-    def __call__(self, z: Floats) -> Floats:
-        def estimates(block: Floats) -> Floats:
-            return laplace(squared_distances(block, self.z)) @ self.coefficients
+    def __call__(self, z: Floats, training: Floats) -> Floats:
+        own = training.take(self.rows, axis=0)
 
-        found: Floats = in_blocks(estimates, z, len(self.z)) + self.intercept
+        def estimates(block: Floats) -> Floats:
+            return laplace(squared_distances(block, own)) @ self.coefficients
+
+        found: Floats = in_blocks(estimates, z, len(own)) + self.intercept
         return found
 
 
-class Cells(Part):
+class LocalRidge(Part):
     """A regression for each k-means cell, so that the cost grows as n, not as n³."""
 
+    z: Floats  # the training rows
+    classes: int
     centres: Floats
-    regressions: tuple["ExactRidge | Cells", ...]
+    cells: tuple[Cell, ...]
 
     def __call__(self, z: Floats) -> Floats:
-        owners = nearest(z, self.centres)
-        order = np.argsort(owners, kind="stable")
-        cells = np.split(z[order], np.cumsum(np.bincount(owners))[:-1])
-        found = np.concatenate([f(cell) for f, cell in zip(self.regressions, cells) if len(cell)])  # noqa: B905
-        estimates = np.empty_like(found)
-        estimates[order] = found
+        estimates = np.zeros((len(z), self.classes), z.dtype)
+
+        def fill(pair: tuple[Cell, Ints]) -> None:
+            cell, rows = pair
+            estimates[rows[:, None], cell.classes] = cell(z[rows], self.z)
+
+        pairs = zip(self.cells, members(nearest(z, self.centres), len(self.cells)), strict=True)
+        list(shared_map(fill, (pair for pair in pairs if len(pair[1]))))
         return estimates
+
+
+def members(owners: Ints, count: int) -> list[Ints]:
+    """The rows that each of so many cells owns."""
+    ends = np.cumsum(np.bincount(owners, minlength=count))
+    return np.split(np.argsort(owners, kind="stable"), ends[:-1])
 
 
 def exact_ridge(
     z: Floats, targets: Floats, priors: Floats, ridge: float, folds: Ints
-) -> tuple[ExactRidge, Floats]:
-    """Kernel ridge regression, and its estimate at each held row without that row's fold.
+) -> tuple[Floats, Floats]:
+    """Kernel ridge regression: its coefficients, and its estimate at each row without its fold.
 
     With A = (K + αI)⁻¹ and coefficients c, leaving out the rows B gives them residuals A_BB⁻¹ c_B.
     A constant in the kernel is the intercept.
@@ -78,53 +94,50 @@ def exact_ridge(
     for fold in each_fold(folds):
         side = root.compress(fold, axis=1)
         held_out[fold] -= np.linalg.solve(side.T @ side, coefficients[fold])
-    return ExactRidge(z, coefficients, priors + coefficients.sum(axis=0)), held_out
+    return coefficients, held_out
 
 
 def local_ridge(
     z: Floats, labels: Ints, classes: int, folds: Ints, rng: np.random.Generator
-) -> tuple[Cells, Floats]:
+) -> tuple[LocalRidge, Floats]:
     """The regression of one-hot labels on shuffled rows z, and its estimates at the held rows."""
     priors = (np.bincount(labels, minlength=classes) / len(labels)).astype(z.dtype)
-    ridge = noise_ridge(z, labels, priors)
-    count = 1 if len(z) <= MOST_CELL_ROWS else ceil(len(z) / OWN_ROWS)
-    divides_again = count > MOST_CELLS
-    if divides_again:
-        count = ceil(2 * count / MOST_CELLS)
-    centres = kmeans(z[: MOST_CELLS * OWN_ROWS], count, rng)
-    distances = squared_distances(centres, z)
-    owners = distances.argmin(axis=0)
-    distances -= distances.min(axis=0)
-
+    ridge, centres = noise_ridge(z, labels, priors), _centres(z, rng)
+    owners = nearest(z, centres)
+    owned, to_owner = members(owners, len(centres)), squared_norms(z - centres[owners])
     is_held = folds != ALWAYS_TRAINS
-    places, held_out = np.cumsum(is_held) - 1, np.empty((is_held.sum(), classes), z.dtype)
+    places, held_out = np.cumsum(is_held) - 1, np.zeros((is_held.sum(), classes), z.dtype)
 
-    def regression_of(cell: int) -> ExactRidge | Cells:
-        own = np.flatnonzero(owners == cell)
-        held = own[is_held[own]]
-        if divides_again and MOST_CELL_ROWS < len(own) < len(z):
-            cells, held_out[places[held]] = local_ridge(
-                z[own], labels[own], classes, folds[own], streams[cell]
-            )
-            return cells
-        rows = _cell_rows(own, distances[cell])
-        targets = one_hot(labels[rows], classes)
-        regression, estimates = exact_ridge(z[rows], targets, priors, ridge, folds[rows])
-        estimates = np.concatenate([estimates[: len(own)], regression(z[own[len(rows) :]])])
-        held_out[places[held]] = estimates[is_held[own]]
-        return regression
+    def fitted(place: int) -> Cell:
+        """On the cell's own rows, then on those that lie least far beyond its edge."""
+        own, centre = owned[place], centres[place]
+        around = np.argsort(squared_norms(centres - centre))[:NEAR_CELLS].tolist()
+        others = np.concatenate([own[:0], *(owned[each] for each in around if each != place)])
+        beyond_edge = (
+            squared_distances(z.take(others, axis=0), centre[None])[:, 0] - to_owner[others]
+        )
+        size = min(max(int(OVERLAP * len(own)), OWN_ROWS), MOST_CELL_ROWS)
+        rows = np.concatenate([own, others[np.argsort(beyond_edge)]])[:size]
 
-    streams = rng.spawn(len(centres) if divides_again else 0)
-    return Cells(centres, tuple(shared_map(regression_of, range(len(centres))))), held_out
+        present, codes = np.unique(labels[rows], return_inverse=True)
+        targets = one_hot(codes, len(present))
+        coefficients, estimates = exact_ridge(z[rows], targets, priors[present], ridge, folds[rows])
+        cell = Cell(rows, present, coefficients, priors[present] + coefficients.sum(axis=0))
+        estimates = np.concatenate([estimates[: len(own)], cell(z[own[size:]], z)])
+        held_out[places[own[is_held[own]], None], present] = estimates[is_held[own]]
+        return cell
+
+    return LocalRidge(z, classes, centres, tuple(shared_map(fitted, range(len(centres))))), held_out
 
 
-def _cell_rows(own: Ints, beyond_edge: Floats) -> Ints:
-    """The cell's own rows, then those that lie least far beyond its edge."""
-    order = beyond_edge.copy()
-    order[own] = np.inf
-    size = min(max(int(OVERLAP * len(own)), OWN_ROWS), MOST_CELL_ROWS, len(order))
-    borrowed = max(size - len(own), 0)
-    return np.concatenate([own[:size], np.argpartition(order, borrowed)[:borrowed]])
+def _centres(z: Floats, rng: np.random.Generator) -> Floats:
+    """By k-means. Its cost grows as rows × cells, so many cells are placed region by region."""
+    count = 1 if len(z) <= MOST_CELL_ROWS else ceil(len(z) / OWN_ROWS)
+    if count <= MOST_CELLS:
+        return kmeans(z, count, rng)
+    regions = kmeans(z[: MOST_CELLS * OWN_ROWS], ceil(2 * count / MOST_CELLS), rng)
+    parts = (z[rows] for rows in members(nearest(z, regions), len(regions)) if len(rows))
+    return np.concatenate([kmeans(part, ceil(len(part) / OWN_ROWS), rng) for part in parts])
 
 
 def noise_ridge(z: Floats, labels: Ints, priors: Floats) -> float:

@@ -12,7 +12,7 @@ from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
 from mbbcli.threads import shared_map
 
-LEAST_LANDMARKS, MOST_LANDMARKS = 64, 400
+LEAST_LANDMARKS, MOST_LANDMARKS = 64, 256
 JITTER = 1e-5  # keeps the landmarks' kernel invertible
 RIDGES = np.logspace(-4, 2, 13, dtype=np.float32)
 BLOCK_ROWS = 4096

@@ -13,7 +13,7 @@ from mbbcli.engine.rows import ENOUGH_HELD_OUT, Rows, each_fold
 
 LEAST_WEIGHT = 0.1  # a member that earns less is not worth its time
 LEANING = 10  # with few rows, the weights lean to being equal
-RACE_ROWS = 16_000
+RACE_ROWS = 10_000
 LEAST_GAIN, MOST_GAIN = (
     0.001,
     0.01,

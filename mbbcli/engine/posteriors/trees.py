@@ -25,6 +25,7 @@ TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
 ONE_HOT_LIMITS = (4, 128)
 PATIENCE = 12
+THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
 CLEAR_LOG_ODDS = 4.5
 BINNING_ROWS = 20_000
 QUIET = {"verbosity": -1, "num_threads": 1}
@@ -82,7 +83,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         "feature_fraction": min(TREE_COLUMNS / rows.x.shape[1], 1),
         "learning_rate": RATE,
         "max_bin": int(np.clip(len(rows) // 20, 63, 255)),
-        "num_threads": max(job_count() // len(folds), 1),
+        "num_threads": max(min(job_count() // len(folds), len(rows) // THREAD_ROWS), 1),
         "seed": int(rng.integers(2**31)),
         **PARAMETERS,
     }
