@@ -23,12 +23,13 @@ from mbbcli.data.outlook import Outlook, held_out_answers
 from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.history import History, history
-from mbbcli.engine.fit import Trained, estimated, fit
+from mbbcli.engine.fit import estimated, fit
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised
 from mbbcli.engine.parts import Arrays, put_together, taken_apart
 from mbbcli.engine.posteriors.estimate import Estimate, Posteriors
 from mbbcli.engine.rows import Rows
-from mbbcli.engine.settings import STORED, Settings
+from mbbcli.engine.settings import ESTIMATORS, STORED, Settings
+from mbbcli.engine.training.trained import Trained
 from mbbcli.errors import MbbError
 from mbbcli.threads import one_thread
 
@@ -43,6 +44,7 @@ class Groundwork(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset, settings: Settings, seed: int) -> Self:
+        ESTIMATORS[settings.estimator].load()  # that is start-up, and no part of the fit's time
         began = perf_counter()
         encoder = Encoder.fit(data.features)
         rows = encoder.rows(data, seed)

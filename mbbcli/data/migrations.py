@@ -6,7 +6,6 @@ import numpy as np
 
 from mbbcli.data.scaling import Scaling
 from mbbcli.engine.embedding import STEPS, Embedding, Lookup, Scores
-from mbbcli.engine.fit import Trained
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.models.perceptron import Perceptron
 from mbbcli.engine.models.prototypes import Prototypes
@@ -14,6 +13,7 @@ from mbbcli.engine.models.scaled_prototypes import ScaledPrototypes
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.parts import Arrays, taken_apart
 from mbbcli.engine.training.calibration import Calibration
+from mbbcli.engine.training.trained import Trained
 
 Described = dict[str, Any]
 

@@ -7,16 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.embedding import Embedding, standard_embedding
-from mbbcli.engine.models.base import Model
-from mbbcli.engine.models.prototypes import Prototypes
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised, some, stream
-from mbbcli.engine.parts import Part
+from mbbcli.engine.numerics.arrays import Floats, normalised, some, stream
 from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors, regrets
 from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import AUTO, ESTIMATORS, PLUG_IN, RECIPES, Settings
 from mbbcli.engine.training.augmentation import Augmenter, Points
-from mbbcli.engine.training.calibration import Calibration, fitted_calibration
+from mbbcli.engine.training.calibration import fitted_calibration
 from mbbcli.engine.training.loop import end_of, train
 from mbbcli.engine.training.objective import Examples, Schedule
 from mbbcli.engine.training.selection import (
@@ -29,34 +26,13 @@ from mbbcli.engine.training.selection import (
     smallest,
 )
 from mbbcli.engine.training.supervised import Distillation
+from mbbcli.engine.training.trained import Trained
 
 MAJORITY = "majority"
 POINTS = 4000  # for an effort of 1
-MOST_EFFORT = 45
-MOST_CELLS = 30_000_000  # of the examples
-START_ROWS = 1000  # a class
-
-
-class Trained(Part):
-    """A model with all that it needs to give posteriors at rows."""
-
-    embedding: Embedding
-    model: Model
-    calibration: Calibration
-    costs: Floats  # the model's scores follow the posteriors times these
-
-    def __call__(self, x: Floats) -> Floats:
-        return normalised(self.calibration(self.scores(x)) / self.costs)
-
-    def prototypes(self) -> tuple[Floats, Ints] | None:
-        """Plain prototypes as points among the standardised features, and their classes."""
-        model, directions = self.model, self.embedding.directions
-        if type(model) is not Prototypes:
-            return None
-        return model.centres if directions is None else model.centres @ directions.T, model.owners
-
-    def scores(self, x: Floats) -> Floats:
-        return in_blocks(lambda block: self.model.scores(self.embedding(block)), x, 256)
+MOST_EFFORT = 45  # past this, runs take minutes and gain little
+MOST_CELLS = 30_000_000  # of the examples, which is 120 MB
+START_ROWS = 1000  # a class, which is enough for a start's k-means
 
 
 class Fit(NamedTuple):
@@ -90,9 +66,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
     augmenter = Augmenter(rows, settings.noise)
     judge = judge_of(rows, estimate, costs, augmenter, stream(seed, "judge"))
     if not settings.objective_type.follows_estimate:
-        return _calibrated(
-            settings.model, supervised(Task(rows, costs, seed), settings), judge, costs
-        )
+        run = supervised(Task(rows, costs, seed), settings)
+        return _calibrated(settings.model, run, judge, costs)
 
     asked = estimate.quick or estimate.posteriors
     task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")))
@@ -114,14 +89,12 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         kind, recipe = settings.model, RECIPES[settings.model]
         is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
         room = 1 if is_settled else MOST_EFFORT / recipe.effort
-        run = grown(
-            trainers(kind), judge, recipe.tolerance * ESTIMATORS[settings.estimator].slack, room
-        )
+        tolerance = recipe.tolerance * ESTIMATORS[settings.estimator].slack
+        run = grown(trainers(kind), judge, tolerance, room)
     if run.regret > judge.majority_regret:
         majority = Priors(rows.counts / len(rows))
-        return Fit(
-            MAJORITY, majority, _excess(majority(judge.points.x) * costs, judge.points, costs)
-        )
+        scores = majority(judge.points.x) * costs
+        return Fit(MAJORITY, majority, _excess(scores, judge.points, costs))
     return _calibrated(kind, run, judge, costs)
 
 

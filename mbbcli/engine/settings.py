@@ -1,6 +1,7 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
 from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -21,7 +22,7 @@ from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.trees import boosted_trees
+from mbbcli.engine.posteriors.trees import boosted_trees, lightgbm
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
 from mbbcli.engine.training.mbb import Mbb
@@ -50,10 +51,18 @@ OBJECTIVES: dict[str, type[Objective]] = {
 class Estimator(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
     slack: float = 1  # a factor on the regret that a model may keep before it grows
+    load: Callable[[], object] = lambda: None  # the libraries that it needs
+
+
+def _stack_libraries() -> None:
+    lightgbm()
+    import_module("scipy.optimize")
 
 
 ESTIMATORS = {
-    "stack": Estimator((kernel_ridges, boosted_trees, logistic_regression, class_densities)),
+    "stack": Estimator(
+        (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
+    ),
     "kernel": Estimator((kernel_ridges,), slack=3),  # chosen for speed, which growth would undo
     "neighbours": Estimator((neighbours,), slack=3),  # its votes are too noisy to follow closely
 }
@@ -177,9 +186,8 @@ class Settings(BaseModel):
     def _refuse_idle_settings(self, info: ValidationInfo) -> Self:
         if info.context != STORED:
             given = self.model_dump(exclude_defaults=True)
-            for setting, reason in idle_settings(
-                self.model, self.objective, self.estimator
-            ).items():
+            idle = idle_settings(self.model, self.objective, self.estimator)
+            for setting, reason in idle.items():
                 if setting in given:
                     raise ValueError(f"{setting} {reason}; leave it out")
         return self

@@ -12,7 +12,6 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.encoding import Encoder
 from mbbcli.engine.fit import Task
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.posteriors.trees import lightgbm
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import MbbError
@@ -51,8 +50,6 @@ class Split:
     def fit(self, method: Method, settings: Settings) -> Classifier:
         key = settings.estimator, settings.neighbours
         if key not in self._groundworks:
-            if settings.estimator == "stack":
-                lightgbm()  # no more a part of the fit's time than a peer's import is
             self._groundworks[key] = Groundwork.of(self.train, settings, self.seed)
         groundwork, began = self._groundworks[key], perf_counter()
         settings = method.settle(Task(groundwork.rows, self.costs, self.seed), settings)

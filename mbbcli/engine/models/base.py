@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from mbbcli.engine.numerics.arrays import Floats, in_blocks, row_dots, softmax
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, row_dots, softmax
 from mbbcli.engine.parts import Part
 
 Gradient = list[Floats]  # an array for each of a model's parameters
@@ -37,6 +37,10 @@ class Model(Part):
     def paces(self) -> list[float]:
         """For each array of parameters, a change that moves the boundary a fair way."""
         return [1.0] * len(self.parameters)
+
+    def as_points(self) -> tuple[Floats, Ints] | None:
+        """Points and their classes, if the model just names the class of the nearest."""
+        return None
 
     @property
     def size(self) -> int:

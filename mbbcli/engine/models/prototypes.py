@@ -9,7 +9,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints, side_by_side, some, squa
 from mbbcli.engine.numerics.distances import nearest, squared_distances
 from mbbcli.engine.numerics.kmeans import kmeans
 
-SPOILT = 0.08  # the rise in error that shows it
+SPOILT = 0.08  # a rise in the start's error that shows a winding class
 NO_PROTOTYPE = -1e18  # the score of a class that had no rows
 
 
@@ -56,6 +56,9 @@ class Prototypes(Model):
     def owners(self) -> Ints:
         """The class of each prototype."""
         return np.repeat(np.arange(len(self.teams)), self.teams)
+
+    def as_points(self) -> tuple[Floats, Ints] | None:
+        return self.centres, self.owners
 
     def paces(self) -> list[float]:
         """The usual distance, per feature, from a prototype to the nearest other one."""

@@ -13,6 +13,9 @@ class ScaledPrototypes(Prototypes):
     The parameters are λ (K, d), s (K,), b (K,) and a (d,).
     """
 
+    def as_points(self) -> None:
+        return None
+
     def paces(self) -> list[float]:
         (spacing,) = super().paces()
         squared_distance = spacing**2 * self.centres.shape[1]

@@ -7,17 +7,17 @@ import numpy as np
 from mbbcli.engine.embedding import Block, Embedding, pieces, short_tailed_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
 from mbbcli.engine.numerics.columns import some_rows
+from mbbcli.engine.posteriors.blending import blended
 from mbbcli.engine.posteriors.estimate import Chain, Estimate
 from mbbcli.engine.posteriors.local import has_detail, local_ridge
 from mbbcli.engine.posteriors.metric_learning import learned_metric
 from mbbcli.engine.posteriors.metrics import Metric, whitening
 from mbbcli.engine.posteriors.smooth import smooth_ridge
-from mbbcli.engine.posteriors.stacking import blended
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
 RANK_SPREAD = 0.8  # beside a spread of 1 in the other features
-PROBED_ROWS = 20_000
+PROBED_ROWS = 20_000  # enough to fix a metric, and to show any detail
 
 
 def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:

@@ -4,6 +4,7 @@ import sys
 import threading
 from functools import cached_property, partial
 from itertools import cycle
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,12 @@ MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
 RATE, HIGHEST_RATE = 0.1, 0.3
 SLOW_ROUNDS = 100  # a loss that falls for longer shows little noise, so the rate then rises
-LEAST_GAIN = 4e-4  # of the first round's loss
+PATIENCE, LEAST_GAIN = 12, 4e-4  # so many rounds must remove this share of the first loss
 TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
 ONE_HOT_LIMITS = (4, 128)
-PATIENCE = 12
 THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
-CLEAR_LOG_ODDS = 4.5
+CLEAR_LOG_ODDS = 4.5  # 99 to 1
 BINNING_ROWS = 20_000
 QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
@@ -79,7 +79,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
         **({"objective": "binary"} if rows.classes == 2 else task),
-        "num_leaves": int(np.clip(0.333 * len(rows) ** 0.5, 6, 127)),
+        "num_leaves": int(np.clip(0.333 * sqrt(len(rows)), 6, 127)),
         "feature_fraction": min(TREE_COLUMNS / rows.x.shape[1], 1),
         "learning_rate": RATE,
         "max_bin": int(np.clip(len(rows) // 20, 63, 255)),
@@ -120,7 +120,7 @@ def _boost(boosters: list[Any]) -> list[int]:
     """
 
     def grow(booster: Any) -> float:
-        lightgbm()
+        lightgbm()  # quietens this thread
         booster.update()
         return float(booster.eval_valid()[0][2])
 
@@ -128,10 +128,9 @@ def _boost(boosters: list[Any]) -> list[int]:
     by_fold = []
     for done in range(MOST_ROUNDS):
         if done > SLOW_ROUNDS and done % 25 == 0:
+            rate = min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)
             for booster in boosters:
-                booster.reset_parameter(
-                    {"learning_rate": min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)}
-                )
+                booster.reset_parameter({"learning_rate": rate})
         by_fold.append(list(shared_map(grow, boosters)))
         losses.append(sum(by_fold[-1]))
         earlier, lately = losses[:-PATIENCE], losses[-PATIENCE:]

@@ -11,7 +11,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints, best_other, one_hot, row
 from mbbcli.engine.training.boundary import DAMPING, Anchors, entropy, find_anchors, moved_log_odds
 from mbbcli.engine.training.objective import Batch, Examples, Objective, Schedule
 
-ROUNDS, EPOCHS, ANCHORS = 30, 2, 300
+ROUNDS, EPOCHS, ANCHORS = 30, 2, 300  # the rounds are for an effort of 1
 FIRST_BAND, LAST_BAND = 0.6, 0.12  # the quantiles of the gaps that set σ
 # The paper leaves the scale of L beside the penalty open. At this one, its βs act as it reports.
 PENALTY_SCALE = 0.1
@@ -40,13 +40,9 @@ class Mbb(Objective):
             return
         batch = Batch(x[anchors.places], partial(boundary_loss, anchors=anchors))
         if beta := self.schedule.beta:
-            # Up to the paper's sizes this is its sum over rows. Past them it fades, like a prior.
-            weight = (
-                PENALTY_SCALE * beta * min(self.examples.rows, PAPER_ROWS**2 / self.examples.rows)
-            )
-            batch = batch._replace(
-                penalty=[weight * each for each in self.penalty(model, x, labels)[1]]
-            )
+            weight = beta * penalty_weight(self.examples.rows)
+            _, gradient = self.penalty(model, x, labels)
+            batch = batch._replace(penalty=[weight * each for each in gradient])
         yield from [batch] * self.updates
 
     def penalty(self, model: Model, x: Floats, labels: Ints) -> tuple[float, Gradient]:
@@ -55,6 +51,11 @@ class Mbb(Objective):
         value, d_scores = rival_score(forward.scores, labels)
         d_centres, *others = forward.pullback(d_scores)
         return value, [d_centres, *map(np.zeros_like, others)]  # offsets would sink without end
+
+
+def penalty_weight(rows: int) -> float:
+    """Up to the paper's sizes, the penalty is a sum over rows. Past them it fades, like a prior."""
+    return PENALTY_SCALE * min(rows, PAPER_ROWS**2 / rows)
 
 
 def boundary_loss(forward: Pass, anchors: Anchors) -> tuple[float, Floats]:

@@ -64,7 +64,9 @@ PROTOTYPES = Recipe(
     allowance=0.15,
     tolerance=0.8,
     defaults={
-        Mbb: Defaults((Descent(sgd, 0.07, 0.7, True), Descent(adam, 0.4, 0.7, True))),
+        Mbb: Defaults(
+            (Descent(sgd, 0.07, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))
+        ),
         Mce: Defaults((Descent(sgd, 1.0, 0.8), Descent(adam, 0.03, 0.8))),
         SquaredError: Defaults(
             (Descent(sgd, 0.1, 0, slows_down=False), Descent(adam, 0.005, 0.9, slows_down=False))
@@ -80,8 +82,12 @@ SCALED_PROTOTYPES = PROTOTYPES._replace(
     tolerance=0.45,
     defaults={
         **PROTOTYPES.defaults,
-        Mbb: Defaults((Descent(adam, 0.25, 0.7, True), Descent(sgd, 0.05, 0.7, True))),
-        Mce: Defaults((Descent(adam, 0.05, 0.8, True), Descent(sgd, 0.01, 0.8, True))),
+        Mbb: Defaults(
+            (Descent(adam, 0.25, 0.7, relative=True), Descent(sgd, 0.05, 0.7, relative=True))
+        ),
+        Mce: Defaults(
+            (Descent(adam, 0.05, 0.8, relative=True), Descent(sgd, 0.01, 0.8, relative=True))
+        ),
     },
 )
 PERCEPTRON = Recipe(
@@ -93,7 +99,9 @@ PERCEPTRON = Recipe(
     allowance=0.5,
     tolerance=0.8,
     defaults={
-        Mbb: Defaults((Descent(adam, 5e-4, 0.7, True), Descent(sgd, 2e-4, 0.7, True))),
+        Mbb: Defaults(
+            (Descent(adam, 5e-4, 0.7, relative=True), Descent(sgd, 2e-4, 0.7, relative=True))
+        ),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),
         SquaredError: PROTOTYPES.defaults[SquaredError]._replace(
             shape={"hidden": (32,), "activation": "sigmoid"}
