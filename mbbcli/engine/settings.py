@@ -48,7 +48,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 }
 
 
-class Estimator(NamedTuple):
+class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
     slack: float = 1  # a factor on the regret that a model may keep before it grows
     load: Callable[[], object] = lambda: None  # the libraries that it needs
@@ -60,11 +60,11 @@ def _stack_libraries() -> None:
 
 
 ESTIMATORS = {
-    "stack": Estimator(
+    "stack": Lineup(
         (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
     ),
-    "kernel": Estimator((kernel_ridges,), slack=3),  # chosen for speed, which growth would undo
-    "neighbours": Estimator((neighbours,), slack=3),  # its votes are too noisy to follow closely
+    "kernel": Lineup((kernel_ridges,), slack=3),  # chosen for speed, which growth would undo
+    "neighbours": Lineup((neighbours,), slack=3),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 

@@ -19,7 +19,7 @@ def model_facts(classifier: Classifier) -> Facts:
     trained, outlook, origin = classifier.trained, classifier.outlook, classifier.origin
     return {
         "model": classifier.kind,
-        "parameters": trained.model.size if trained else None,
+        "parameters": trained.size if trained else None,
         "bytes": classifier.size,
         "settings": classifier.settings.model_dump(exclude_none=True),
         "label": classifier.schema.label,

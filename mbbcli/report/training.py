@@ -25,7 +25,7 @@ def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
         "classes": len(rows.classes),
         "labels": rows.classes,
         "model": classifier.kind,
-        "parameters": trained.model.size if trained else None,
+        "parameters": trained.size if trained else None,
         "bytes": classifier.size,
         **(classifier.outlook.model_dump() if classifier.outlook else {}),
         "train_error": float(np.mean(predicted != checked.labels)),
@@ -86,5 +86,5 @@ def model_line(classifier: Classifier) -> str:
     if not classifier.trained:
         return f"{classifier.kind} rule, {max(classifier.size // 1000, 1):,} kB"
     beta = "" if classifier.beta is None else f", β = {classifier.beta:g}"
-    size = counted(classifier.trained.model.size, "parameter")
+    size = counted(classifier.trained.size, "parameter")
     return f"{classifier.kind}, {size}, by {classifier.settings.objective}{beta}"

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mbbcli.cli import studies
 from mbbcli.data.sources import open_source
-from mbbcli.engine.settings import ESTIMATORS, Estimator
+from mbbcli.engine.settings import ESTIMATORS, Lineup
 from mbbcli.experiments.arms import METHOD_NAMES
 
 
@@ -119,7 +119,7 @@ def test_trials_on_a_split_share_its_estimator(errors, monkeypatch, table):
             tally.write("|")
         return fit(*args)
 
-    monkeypatch.setitem(ESTIMATORS, "kernel", Estimator((counted,)))
+    monkeypatch.setitem(ESTIMATORS, "kernel", Lineup((counted,)))
     table("t.csv")
     settings = ("--estimator", "kernel", "--beta", 0, "--beta", 1e-5)
     errors("compare", "t.csv", *methods("mbb", "plug-in"), *settings, "--splits", 3)

@@ -11,7 +11,7 @@ from mbbcli.engine.posteriors.blending import blended
 from mbbcli.engine.posteriors.estimate import Chain, Estimate
 from mbbcli.engine.posteriors.local import has_detail, local_ridge
 from mbbcli.engine.posteriors.metric_learning import learned_metric
-from mbbcli.engine.posteriors.metrics import Metric, whitening
+from mbbcli.engine.posteriors.metrics import LinearMap, whitening
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
@@ -29,7 +29,7 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
 
     whitened = whitening(x[:PROBED_ROWS], labels[:PROBED_ROWS])
     learned = learned_metric(x, labels, rows.classes, whitened)
-    first = Metric(whitened if learned is None else learned)
+    first = LinearMap(whitened if learned is None else learned)
     z, space = first(x), Chain((embedding, first))
     smooth = [Estimate(*smooth_ridge(z, labels, rows.classes, width, folds)) for width in WIDTHS]
 
@@ -38,7 +38,7 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     unexplained = one_hot(labels[:PROBED_ROWS], rows.classes) - best.posteriors(z[:PROBED_ROWS])
     members = [each._replace(posteriors=Chain((space, each.posteriors))) for each in smooth]
     # Unlearned distances get a turn too, since a smooth pilot misses what matters only close up.
-    plain = _with_ranks(Chain((embedding, Metric(whitened))), rows)
+    plain = _with_ranks(Chain((embedding, LinearMap(whitened))), rows)
     spaces: list[Block] = [plain] if learned is None else [space, plain]
     for near in spaces:
         if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained):

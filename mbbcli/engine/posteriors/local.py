@@ -30,7 +30,7 @@ def laplace(distances: Floats) -> Floats:
     return np.exp(distances, out=distances)
 
 
-class Cell(Part):
+class CellRidge(Part):
     """The regression of one cell, for the classes that it holds."""
 
     rows: Ints
@@ -54,12 +54,12 @@ class LocalRidge(Part):
     z: Floats  # the training rows
     classes: int
     centres: Floats
-    cells: tuple[Cell, ...]
+    cells: tuple[CellRidge, ...]
 
     def __call__(self, z: Floats) -> Floats:
         estimates = np.zeros((len(z), self.classes), z.dtype)
 
-        def fill(pair: tuple[Cell, Ints]) -> None:
+        def fill(pair: tuple[CellRidge, Ints]) -> None:
             cell, rows = pair
             estimates[rows[:, None], cell.classes] = cell(z[rows], self.z)
 
@@ -108,7 +108,7 @@ def local_ridge(
     is_held = folds != ALWAYS_TRAINS
     places, held_out = np.cumsum(is_held) - 1, np.zeros((is_held.sum(), classes), z.dtype)
 
-    def fitted(place: int) -> Cell:
+    def fitted(place: int) -> CellRidge:
         """On the cell's own rows, then on those that lie least far beyond its edge."""
         own, centre = owned[place], centres[place]
         around = np.argsort(squared_norms(centres - centre))[:NEAR_CELLS].tolist()
@@ -122,7 +122,7 @@ def local_ridge(
         present, codes = np.unique(labels[rows], return_inverse=True)
         targets = one_hot(codes, len(present))
         coefficients, estimates = exact_ridge(z[rows], targets, priors[present], ridge, folds[rows])
-        cell = Cell(rows, present, coefficients, priors[present] + coefficients.sum(axis=0))
+        cell = CellRidge(rows, present, coefficients, priors[present] + coefficients.sum(axis=0))
         estimates = np.concatenate([estimates[: len(own)], cell(z[own[size:]], z)])
         held_out[places[own[is_held[own]], None], present] = estimates[is_held[own]]
         return cell

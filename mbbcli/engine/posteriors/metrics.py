@@ -22,7 +22,7 @@ def mapped(x: Floats, metric: Floats) -> Floats:
     return x * metric if metric.ndim == 1 else x @ metric
 
 
-class Metric(Part):
+class LinearMap(Part):
     matrix: Floats
 
     def __call__(self, x: Floats) -> Floats:

@@ -18,6 +18,12 @@ class Trained(Part):
     def __call__(self, x: Floats) -> Floats:
         return normalised(self.calibration(self.scores(x)) / self.costs)
 
+    @property
+    def size(self) -> int:
+        """The count of learned numbers."""
+        directions = self.embedding.directions
+        return self.model.size + (0 if directions is None else directions.size)
+
     def prototypes(self) -> tuple[Floats, Ints] | None:
         """Plain prototypes as points among the standardised features, and their classes."""
         points, directions = self.model.as_points(), self.embedding.directions
