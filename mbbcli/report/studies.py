@@ -20,7 +20,8 @@ def study_grids(
 ) -> Iterator[Grid]:
     """The `table` of each experiment, or all that have something to say."""
     for comparison in (one for one in comparisons if one.summaries):
-        prefix = "" if comparison.name == "compare" else f"{comparison.name}: "
+        is_lone_caption = not numbered and len(comparisons) == 1
+        prefix = "" if comparison.name == "compare" or is_lone_caption else f"{comparison.name}: "
         sweeps_beta = len({cell.arm.beta for cell in comparison.cells if cell.arm.beta}) > 1
         for number, (name, make) in enumerate(TABLES.items(), start=1):
             wanted = table in (name, str(number)) if table else name != "classes" or sweeps_beta

@@ -166,6 +166,7 @@ def _latex(grid: Grid) -> str:
     lines += [rf"\caption{{{_latex_text(grid.title)}}}"] if grid.title else []
     label = re.sub(r"[^A-Za-z0-9_-]", lambda char: f".{ord(char[0]):x}", grid.label)
     lines += [rf"\label{{tab:{label}}}"] if label else []
+    lines += [r"\smallskip"]
     lines += [line for fold in _folds(grid, WIDTH) for line in tabular(fold)]
     lines += [*map(_latex_text, grid.notes), r"\end{table}"]
     return "\n".join(lines) + "\n"

@@ -80,6 +80,7 @@ experiments: {first: {beta: [0, 2.5e-4, 1e-5]}, second: {}}
     one = mbb(*latex, "--only", "first", "--table", "errors").stdout
     assert one == mbb(*latex, "--only", "first", "--table", 2).stdout
     assert (one.count(r"\begin{table}"), r"\label{tab:first-errors}" in one) == (1, True)
+    assert r"\caption{Mean test error" in one
     assert r"$\beta = 10^{-5}$" in one
     assert r"$\beta = 2.5 \times 10^{-4}$" in one
     whole = mbb(*latex).stdout
