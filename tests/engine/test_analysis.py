@@ -47,6 +47,15 @@ def test_the_estimate_is_never_above_a_member_or_the_majority(rng):
     assert estimate(1 - seeing).estimate == 0.5
 
 
+def test_nothing_is_subtracted_for_a_gain_that_the_halves_do_not_bear_out():
+    labels = np.arange(1000) % 2
+    hopeful = 0.4 + 0.2 * np.eye(2)[labels ^ (np.arange(1000) < 420)]
+    blind = 0.4 + 0.2 * np.eye(2)[np.arange(1000) // 2 % 2]
+    counts = np.array([500, 500])
+    found = estimate_bayes_error(answers_of(labels), HeldOut(hopeful, 800), blind, counts)
+    assert found.estimate == found.held_out_error == 0.42
+
+
 def test_the_confusion_is_scikit_learns_times_the_costs(rng):
     labels, posteriors, costs = rng.integers(3, size=300), rng.dirichlet([1] * 3, 300), [1, 5, 2]
     found = confusion(answers_of(labels, costs), posteriors)

@@ -50,14 +50,19 @@ def estimate_bayes_error(
     # A fall that is steep beside the regret ends soon, and a gentle one goes on.
     fall = float(answers.improvements(posteriors, from_half).mean())
     excess = float(np.clip(MOST_REGRETS * regret - fall, regret, MOST_REGRETS * regret))
-    # Until something is surely learned, both are mere noise.
-    excess = min(excess, MOST_EXCESS * reached, max(majority - high, 0))
+    # Until something is surely learned, both are mere noise. The halves must show it: they
+    # never saw the labels that test them, whereas the stack's own folds share a learned metric.
+    with_half = float(answers.losses(from_half).mean())
+    surely_learned = majority - answers.interval(from_half, with_half)[1]
+    excess = min(excess, MOST_EXCESS * reached, max(surely_learned, 0))
     by_members = [float(answers.losses(each).mean()) for each in from_all.members]
     estimate = min([reached - excess, *by_members])
 
     strays = STRAY_ERRORS * float(answers.stakes.mean()) / len(posteriors)
     low = estimate - hypot(reached - low, DOUBT_PER_REGRET * regret) - strays
     high = estimate + hypot(high - reached, reached - estimate)
+    if surely_learned <= 0:
+        high = max(high, answers.interval(from_half, max(with_half - regret, 0))[1])
     guessing = (1 - 1 / len(counts)) * float(at_stake.sum())
     high = min(high, guessing, majority + answers.doubt_in_naming(int(at_stake.argmax())))
     interval = max(low, 0.0), max(high, estimate)
