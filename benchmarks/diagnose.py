@@ -1,12 +1,12 @@
 """`mbb diagnose` on the real tables: suspect labels, the gain from more rows, leaks and time."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -126,10 +126,10 @@ def leaks(seed: int) -> None:
 
 def time(seed: int) -> None:
     def seconds(*arguments: object) -> float:
-        began = perf_counter()
+        began = sum(os.times()[2:4])
         command = [sys.executable, "-m", "mbbcli", *map(str, arguments), "--seed", str(seed)]
         subprocess.run(command, check=True, capture_output=True)
-        return perf_counter() - began
+        return sum(os.times()[2:4]) - began
 
     lines = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -140,7 +140,7 @@ def time(seed: int) -> None:
             train = seconds("train", path, "--out", Path(folder, f"{name}.npz"))
             diagnose = seconds("diagnose", path)
             lines[name] = {"train": train, "diagnose": diagnose, "ratio": diagnose / train}
-    report("Seconds for the whole command", lines)
+    report("Processor seconds of the whole command", lines)
 
 
 def main() -> None:
