@@ -284,3 +284,10 @@ def test_a_quoted_cell_may_span_lines_and_be_long(read, note):
 @pytest.mark.parametrize("last", ["{mass},7,Total,cat", "0,0,Total,cat", "5,5,Total,cat"])
 def test_a_row_is_no_total_unless_its_numbers_are(read, last):
     assert len(read(saved() + last.format(mass=TABLE["mass"].sum()))) == 31
+
+
+@pytest.mark.parametrize("cell", [b"caf\xe9,1,a", b"x,1\xb5,a", b"x,1,\xe9"])
+def test_a_byte_of_another_encoding_far_down_is_named(mbb, tmp_path, cell):
+    rows = "".join(f"é{k % 3},{k % 7}.5,{'ab'[k % 2]}\n" for k in range(1500))
+    (tmp_path / "t.csv").write_bytes(f"word,size,y\n{rows}".encode() + cell + b"\n")
+    assert "is not in utf-8" in mbb("train", tmp_path / "t.csv").stderr

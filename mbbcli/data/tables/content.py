@@ -1,10 +1,13 @@
 """From a path to its bytes, and from bytes to text."""
 
+import codecs
 import gzip
 import io
 import re
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -33,10 +36,19 @@ def read_bytes(spec: str, name: str) -> bytes:
         raise MbbError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
-def as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str]:
+def as_utf8(raw: bytes, given: str | None) -> tuple[bytes, str]:
     """The text in UTF-8 with plain line ends, and the encoding that it had."""
-    if not given and raw.isascii() and b"\r" not in raw:  # there is nothing to convert
-        return raw, "utf-8"
+    encoding = given or ("utf-8" if raw.isascii() else _detected(raw))
+    try:
+        if codecs.lookup(encoding).name != "utf-8":
+            raw = raw.decode(encoding).encode()
+    except LookupError:
+        raise WrongCallError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from None
+    text = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+    return text.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _detected(raw: bytes) -> str:
     import chardet
 
     # Digits and endless repeats mislead a detector that is made for prose.
@@ -44,14 +56,17 @@ def as_utf8(raw: bytes, name: str, given: str | None) -> tuple[bytes, str]:
     words = dict.fromkeys(re.split(rb"[\s,;]", b"".join(lines)))
     sample = b" ".join(word for word in words if not word.isascii())
     guess = chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding="cp932")
-    encoding = given or guess["encoding"] or "utf-8"
+    return guess["encoding"] or "utf-8"
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Around whatever turns the file's bytes into text."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
-    except LookupError:
-        raise WrongCallError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError:
+        yield
+    except UnicodeDecodeError as error:
+        encoding = error.encoding.replace("charmap", "that encoding")  # as one-byte codecs say
         raise MbbError(f"{name} is not in {encoding}. If it is text, give --encoding.") from None
-    return text.removeprefix("\ufeff").encode(), encoding
 
 
 def _within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:

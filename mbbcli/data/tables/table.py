@@ -11,7 +11,7 @@ import pandas as pd
 
 from mbbcli.data.tables.cells import read_cells
 from mbbcli.data.tables.columns import Column
-from mbbcli.data.tables.content import as_utf8, read_bytes
+from mbbcli.data.tables.content import as_utf8, decoding, read_bytes
 from mbbcli.data.tables.formats.arff import ARFF, read_arff
 from mbbcli.data.tables.formats.libsvm import LIBSVM, read_libsvm
 from mbbcli.data.tables.formats.orange import without_declarations
@@ -44,7 +44,10 @@ class Table:
 
     def cells(self, as_text: Collection[str]) -> pd.DataFrame:
         """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
-        frame = self.parse({place for place, name in enumerate(self.columns) if name in as_text})
+        with decoding(self.name):
+            frame = self.parse(
+                {place for place, name in enumerate(self.columns) if name in as_text}
+            )
         return frame.set_axis(list(self.columns), axis="columns")
 
     def find(self, flag: str) -> str:
@@ -62,6 +65,11 @@ class Table:
 
 def open_table(spec: str, reading: Reading, schema: Schema | None = None) -> Table:
     name = "standard input" if spec == "-" else spec
+    with decoding(name):
+        return _opened(spec, name, reading, schema)
+
+
+def _opened(spec: str, name: str, reading: Reading, schema: Schema | None) -> Table:
     raw = read_bytes(spec, name)
     if OTHER_FORMATS.match(raw):
         raise MbbError(f"{name} is not a text table or a workbook. Save it as CSV or .xlsx.")
@@ -72,7 +80,7 @@ def open_table(spec: str, reading: Reading, schema: Schema | None = None) -> Tab
         reading = reading.model_copy(update={"sep": ","})
         return _text_table(text, name, reading, schema, [f"sheet {sheet!r}"])
 
-    text, encoding = as_utf8(raw, name, reading.encoding)
+    text, encoding = as_utf8(raw, reading.encoding)
     remarks = [] if encoding.lower().startswith("utf-8") else [f"encoding {encoding}"]
     if b"\0" in text:
         raise MbbError(f"{name} holds NUL characters. If it is text, try --encoding utf-16-le.")

@@ -13,7 +13,7 @@ from mbbcli.engine.rows import ENOUGH_HELD_OUT, Rows
 
 RACE_ROWS = 10_000  # a table of three times as many is worth a race
 # The share of the loss that a member must remove to get all rows, for few more rows and for many.
-LEAST_GAIN, MOST_GAIN = 0.001, 0.01
+LEAST_GAIN, MOST_GAIN = 0.001, 0.03
 RARE_ROWS = 200  # of each class, which the race keeps if there are so many
 
 

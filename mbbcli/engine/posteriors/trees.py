@@ -20,6 +20,8 @@ from mbbcli.threads import job_count, shared_map
 MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
 RATE, HIGHEST_RATE = 0.1, 0.3
+NODE_COLUMNS = 0.4  # the share that each split may choose from
+CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so both of the above rise
 SLOW_ROUNDS = 100  # a loss that falls for longer shows little noise, so the rate then rises
 PATIENCE, LEAST_GAIN = 12, 4e-4  # so many rounds must remove this share of the first loss
 TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
@@ -31,7 +33,6 @@ BINNING_ROWS = 20_000
 QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
     "min_data_in_leaf": 5,
-    "feature_fraction_bynode": 0.4,
     "lambda_l2": 1.0,
     "min_data_in_bin": 1,
     "feature_pre_filter": False,
@@ -76,12 +77,14 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
     if rows.classes > MOST_CLASSES:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
+    boldness = sqrt(max(len(rows) / CAUTIOUS_ROWS, 1))
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
         **({"objective": "binary"} if rows.classes == 2 else task),
         "num_leaves": int(np.clip(0.333 * sqrt(len(rows)), 6, 127)),
         "feature_fraction": min(TREE_COLUMNS / rows.x.shape[1], 1),
-        "learning_rate": RATE,
+        "feature_fraction_bynode": min(NODE_COLUMNS * boldness, 1),
+        "learning_rate": min(RATE * boldness, HIGHEST_RATE),
         "max_bin": int(np.clip(len(rows) // 20, 63, 255)),
         "num_threads": max(min(job_count() // len(folds), len(rows) // THREAD_ROWS), 1),
         "seed": int(rng.integers(2**31)),
@@ -103,7 +106,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
-    kept = list(zip(boosters, _boost(boosters), strict=True))
+    kept = list(zip(boosters, _boost(boosters, RATE * boldness), strict=True))
     texts = (booster.model_to_string(rounds).encode() for booster, rounds in kept)
     trees = [Trees(np.frombuffer(text, np.uint8)) for text in texts]
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
@@ -113,7 +116,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
 
 
-def _boost(boosters: list[Any]) -> list[int]:
+def _boost(boosters: list[Any], first_rate: float) -> list[int]:
     """Add trees until the held-out loss stops falling, and give each fold's rounds to keep.
 
     The other folds choose them, if there are any, or a fold's held-out rows would look too good.
@@ -128,7 +131,7 @@ def _boost(boosters: list[Any]) -> list[int]:
     by_fold = []
     for done in range(MOST_ROUNDS):
         if done > SLOW_ROUNDS and done % 25 == 0:
-            rate = min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)
+            rate = min(first_rate * done / SLOW_ROUNDS, HIGHEST_RATE)
             for booster in boosters:
                 booster.reset_parameter({"learning_rate": rate})
         by_fold.append(list(shared_map(grow, boosters)))
