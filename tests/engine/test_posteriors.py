@@ -126,7 +126,9 @@ def test_calibration_undoes_a_power(rng, power):
     assert best_power(softmax(logits / power), labels, 1e-9).power == pytest.approx(power, rel=0.1)
 
 
-def test_class_densities_recover_a_mixtures_posteriors(dataset, rng):
+@pytest.mark.parametrize("most_cells", [10**7, 60_000], ids=["all rows", "a cap on each class"])
+def test_class_densities_recover_a_mixtures_posteriors(dataset, rng, monkeypatch, most_cells):
+    monkeypatch.setattr("mbbcli.engine.posteriors.densities.MOST_CELLS", most_cells)
     mixture = random_mixture(3, 3, 3, 30_000, seed=1)
     x, y = mixture.draw(30_000, rng)
     rows = Encoder.fit(x).rows(dataset(x, y), 0)

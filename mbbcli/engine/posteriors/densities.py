@@ -1,6 +1,7 @@
 """Posteriors by Bayes' rule, from a mixture of Gaussians fitted to each class."""
 
 from collections.abc import Sequence
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -91,9 +92,12 @@ def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         present, mixtures = np.unique(rows.labels[learns]), []
         for label in present.tolist():
             own = rng.permutation(rows.of_class(label))
-            own = own[learns[own]][: MOST_CELLS // (rows.x.shape[1] * len(present))]
-            mixtures.append(best_mixture(embedding(rows.x[own]), counts[label], metric, rng))
-            counts[label] = [len(mixtures[-1].maps)]
+            own = own[learns[own]]
+            used = own[: MOST_CELLS // (rows.x.shape[1] * len(present))]
+            maps, constants = best_mixture(embedding(rows.x[used]), counts[label], metric, rng)
+            # The weights count rows, so they must count the unused ones too.
+            mixtures.append(Gaussians(maps, constants + log(len(own) / len(used))))
+            counts[label] = [len(maps)]
         maps, constants = (np.concatenate(part) for part in zip(*mixtures, strict=True))
         owners = one_hot(np.repeat(present, [len(each.maps) for each in mixtures]), rows.classes)
         return Chain((embedding, ClassDensities(maps, constants, owners)))
