@@ -35,7 +35,8 @@ class Notices(logging.Handler):
     """Sends what the lower layers log to standard error."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        # click.echo would write past the stream that keeps a progress line below the notices.
+        print(record.getMessage(), file=sys.stderr, flush=True)
 
 
 class Commands(click.Group):
