@@ -237,9 +237,9 @@ def _outlook(
 
 
 def _ranges(data: Dataset, encoder: Encoder) -> dict[str, tuple[float, float]]:
-    numbers = data.features.drop(columns=list(encoder.categories))
-    x = numbers.to_numpy(float)
-    ends = zip(numbers.columns, np.fmin.reduce(x).tolist(), np.fmax.reduce(x).tolist(), strict=True)
+    x = encoder.numbers(data.features)
+    names = [name for name in encoder.columns if name not in encoder.categories]
+    ends = zip(names, np.fmin.reduce(x).tolist(), np.fmax.reduce(x).tolist(), strict=True)
     return {name: (low, high) for name, low, high in ends if -np.inf < low <= high < np.inf}
 
 

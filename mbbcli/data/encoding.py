@@ -42,6 +42,10 @@ class Encoder:
         counts = {name: len(known) + 1 for name, known in self.categories.items()}
         return np.array([counts.get(name, 0) for name in self.columns], np.intp)
 
+    def numbers(self, table: pd.DataFrame) -> Floats:
+        """The columns that hold no categories, as they are."""
+        return _numbers(table, self.categories)
+
     def transform(self, features: pd.DataFrame | Floats) -> Floats:
         """(rows, columns) in float32. A table's columns go by name, an array's by position."""
         if not isinstance(features, pd.DataFrame):
@@ -50,7 +54,7 @@ class Encoder:
             if missing := [name for name in self.columns if name not in features]:
                 raise MbbError(f"The model needs the column {missing[0]!r}. Add it to the data.")
             features = features[list(self.columns)]
-        scores = self.scaling(_numbers(features, self.categories))
+        scores = self.scaling(self.numbers(features))
         if not self.categories:
             return scores
         x, levels = np.empty(features.shape, np.float32), self.levels

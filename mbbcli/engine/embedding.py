@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks
-from mbbcli.engine.numerics.columns import median_and_bulk, median_and_fences, some_rows
+from mbbcli.engine.numerics.columns import median_and_bulk, some_rows
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import Rows
 
@@ -120,9 +120,7 @@ def threshold_embedding(rows: Rows, relevance: Floats | None = None) -> Embeddin
 
 
 def fenced_scores(rows: Rows) -> Scores:
-    median, low, high = (
-        each[rows.numbers].astype(np.float32) for each in median_and_fences(rows.x)
-    )
+    median, low, high = (each[rows.numbers].astype(np.float32) for each in rows.fences)
     varied = high > low
     if not varied.any() and not any(map(np.any, (rows.levels, np.isnan(rows.x)))):
         varied[0] = True  # one column of zeros lets a model answer with the majority

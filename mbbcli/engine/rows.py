@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.columns import median_and_fences
 
 FOLDS = 5
 ALWAYS_TRAINS = -1
@@ -41,6 +42,11 @@ class Rows:
     def numbers(self) -> Ints:
         """The columns of numbers."""
         return np.flatnonzero(self.levels == 0)
+
+    @cached_property
+    def fences(self) -> tuple[Floats, ...]:
+        """Each column's median, and the two bounds past which its values count as wild."""
+        return median_and_fences(self.x)
 
     def take(self, rows: Ints) -> Self:
         x = self.x.take(rows, axis=0)

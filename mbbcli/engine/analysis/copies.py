@@ -6,6 +6,7 @@ are as plausible, and that nobody can have copied.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import sqrt
 from typing import NamedTuple
 
@@ -39,18 +40,23 @@ class Kinds(NamedTuple):
         return Kinds(self.x[kinds], self.labels[kinds], self.counts[kinds], self.agreeing[kinds])
 
 
-class Evidence(NamedTuple):
-    """Of each tested row; a set of twins is tested once."""
+class Probe(NamedTuple):
+    """Some rows of a cell, with their nearest rows in it."""
 
-    twinned: Floats  # whether it has twins
-    by_chance: Floats  # whether a made-up row beside it has
-    telling: Floats  # 1 if its twins show its label and the next row does not, −1 if the reverse
+    kinds: Kinds
+    points: Floats  # the kinds, embedded
+    near: Ints  # (asked, k) with each row itself first
+    distances: Floats  # (asked, k) squared
+
+
+class Twins(NamedTuple):
+    """Of each tested row of a probe; a set of twins is tested once."""
+
+    places: Ints  # in the probe
+    next_rank: Ints  # among its nearest, of the first that is no twin
+    twinned: NDArray[np.bool_]  # whether it has twins
+    telling: Ints  # 1 if its twins show its label and the next row does not, −1 if the reverse
     reach: Floats  # the squared distance of its farthest twin
-
-    def shows_copies(self) -> bool:
-        """Whether twins are more common than chance makes them, and tell more than neighbours."""
-        common = _beyond(self.twinned > 0, self.by_chance > 0, COMMONER)
-        return common and _beyond(self.telling > 0, self.telling < 0, MORE_TELLING)
 
 
 def copy_sets(
@@ -67,13 +73,16 @@ def copy_sets(
     cells = [cell for cell in _cells(kinds.x, rng) if len(cell) > 3]
 
     tested = [kinds.take(cells[each]) for each in some(len(cells), TESTED_CELLS, rng)]
-    tests = [
-        _tests(cell, rows, embedding, gaps, TESTED_ROWS // len(tested), rng) for cell in tested
-    ]
-    for gap, of_cells in zip(gaps, zip(*tests, strict=True), strict=True):
-        evidence = Evidence(*np.hstack(of_cells))
-        if evidence.shows_copies():
-            reach = float(np.median(evidence.reach[evidence.twinned > 0]))
+    probes = [_probe(cell, embedding, TESTED_ROWS // len(tested), rng) for cell in tested]
+    for gap in gaps if probes else ():
+        found = [_twins_of(probe, rows, gap) for probe in probes]
+        twins = Twins._make(map(np.concatenate, zip(*found, strict=True)))
+        # Copies tell more about a label than neighbours do, and are more common than by chance.
+        if not _beyond(twins.telling > 0, twins.telling < 0, MORE_TELLING):
+            continue
+        by_chance = map(partial(_made_up_twins, embedding, rows.levels, gap), probes, found)
+        if _beyond(twins.twinned, np.concatenate(list(by_chance)), COMMONER):
+            reach = float(np.median(twins.reach[twins.twinned]))
             pairs = [cell[_twin_pairs(embedding(kinds.x[cell]), gap, reach)] for cell in cells]
             sets = joined(len(firsts), *np.vstack(pairs).T)[kind_of]
             is_region = np.bincount(sets)[sets] > LARGEST_SHARE * rows.counts[rows.labels]
@@ -95,42 +104,41 @@ def _beyond(seen: NDArray[np.bool_], by_chance: NDArray[np.bool_], factor: float
     return bool(seen.sum() - 3 * sqrt(seen.sum()) > factor * by_chance.sum())
 
 
-def _tests(
-    kinds: Kinds,
-    rows: Rows,
-    embedding: Embedding,
-    gaps: Sequence[float],
-    count: int,
-    rng: np.random.Generator,
-) -> Iterator[Evidence]:
-    """The evidence of `count` rows under each gap."""
+def _probe(kinds: Kinds, embedding: Embedding, count: int, rng: np.random.Generator) -> Probe:
     points = embedding(kinds.x)
     asked = np.argsort(rng.exponential(size=len(points)) / kinds.counts)[:count]
-    near, distances = _nearest(points[asked], points, asked)
-    labels, each = kinds.labels[asked], np.arange(len(asked))
+    return Probe(kinds, points, *_nearest(points[asked], points, asked))
+
+
+def _twins_of(probe: Probe, rows: Rows, gap: float) -> Twins:
+    kinds, points, near, distances = probe
+    labels = kinds.labels[near[:, 0]]
     alike = kinds.labels[near] == labels[:, None]
-    for gap in gaps:
-        twins = np.insert(_twins(distances[:, 1:], gap), 0, True, axis=1)
-        next_place = twins.sum(axis=1)
-        sizes = (kinds.counts[near] * twins).sum(axis=1)
-        told = (kinds.agreeing[near] * (twins & alike)).sum(axis=1) > 1
+    twins = np.insert(_twins(distances[:, 1:], gap), 0, True, axis=1)
+    sizes = (kinds.counts[near] * twins).sum(axis=1)
+    told = (kinds.agreeing[near] * (twins & alike)).sum(axis=1) > 1
 
-        # The next row, and the neighbour whose way from here has least in common with its way.
-        first = near[each, next_place]
-        step = np.abs(points[first] - points[asked])
-        common = [(np.abs(points[other] - points[asked]) * step).sum(axis=1) for other in near.T]
-        farther = np.arange(near.shape[1]) > next_place[:, None]
-        second = near[each, np.where(farther, np.transpose(common), np.inf).argmin(axis=1)]
-        made_up = _recombined(kinds.x[asked], kinds.x[first], kinds.x[second], rows.levels)
+    once = np.unique(np.where(twins, near, len(points)).min(axis=1), return_index=True)[1]
+    once = once[sizes[once] <= LARGEST_SHARE * rows.counts[labels[once]]]
+    next_rank, twinned = twins[once].sum(axis=1), sizes[once] > 1
+    telling = twinned * (1 * told[once] - alike[once, next_rank])
+    return Twins(once, next_rank, twinned, telling, distances[once, next_rank - 1].clip(0))
 
-        once = np.unique(np.where(twins, near, len(points)).min(axis=1), return_index=True)[1]
-        once = once[sizes[once] <= LARGEST_SHARE * rows.counts[labels[once]]]
-        yield Evidence(
-            (sizes > 1)[once],
-            _twins(_nearest(embedding(made_up), points)[1], gap)[once, 0],
-            ((sizes > 1) * (1 * told - alike[each, next_place]))[once],
-            distances[each, next_place - 1][once].clip(0),
-        )
+
+def _made_up_twins(
+    embedding: Embedding, levels: Ints, gap: float, probe: Probe, twins: Twins
+) -> NDArray[np.bool_]:
+    """Whether a made-up row beside each tested one has twins."""
+    x, points, near = probe.kinds.x, probe.points, probe.near[twins.places]
+    own, each = near[:, 0], np.arange(len(near))
+    # The next row, and the neighbour whose way from here has least in common with its way.
+    first = near[each, twins.next_rank]
+    step = np.abs(points[first] - points[own])
+    common = [(np.abs(points[other] - points[own]) * step).sum(axis=1) for other in near.T]
+    farther = np.arange(near.shape[1]) > twins.next_rank[:, None]
+    second = near[each, np.where(farther, np.transpose(common), np.inf).argmin(axis=1)]
+    made_up = _recombined(x[own], x[first], x[second], levels)
+    return _twins(_nearest(embedding(made_up), points)[1], gap)[:, 0]
 
 
 def _recombined(x: Floats, first: Floats, second: Floats, levels: Ints) -> Floats:

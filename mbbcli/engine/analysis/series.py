@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.embedding import short_tailed_embedding
-from mbbcli.engine.numerics.arrays import Floats, Ints, some
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
 from mbbcli.engine.numerics.distances import squared_distances
 from mbbcli.engine.rows import Rows
 
@@ -32,19 +32,24 @@ def is_series(rows: Rows, rng: np.random.Generator) -> bool:
     points = short_tailed_embedding(rows)(rows.x)
     asked = some(len(rows), min(TESTED_ROWS, TESTED_PAIRS // len(rows)), rng)
     order = rng.permutation(len(rows))  # so that ties favour no place
-    distances = squared_distances(points[asked], points[order])
-
-    def agreement(places: NDArray[np.int32]) -> Floats:
-        """Each asked row's share of like labels among its nearest rows from other places."""
-        apart = np.abs(places[order] - places[asked, None]) > len(rows) // (2 * BLOCKS)
-        voters = np.argpartition(np.where(apart, distances, np.inf), VOTERS, axis=1)[:, :VOTERS]
-        shares: Floats = (rows.labels[order[voters]] == rows.labels[asked, None]).mean(axis=1)
-        return shares
-
-    shuffled = np.empty(len(rows), np.int32)
+    shuffled = np.empty(len(rows), np.intp)
     shuffled[order[np.argsort(rows.labels[order], kind="stable")]] = np.argsort(rows.labels)
-    with_nearby = agreement(shuffled)
-    lost = with_nearby - agreement(np.arange(len(rows), dtype=np.int32))
+    others, labels, reach = points[order], rows.labels[order], len(rows) // (2 * BLOCKS)
+    layouts = [
+        (places.astype(np.int32), places[order].astype(np.int32))
+        for places in (shuffled, np.arange(len(rows)))
+    ]
+
+    def agreements(own: Ints) -> Floats:
+        """Under each layout, the share of like labels among the nearest rows from other places."""
+        distances, shares = squared_distances(points[own], others), []
+        for places, theirs in layouts:
+            apart = np.where(np.abs(theirs - places[own, None]) > reach, distances, np.inf)
+            shares.append((labels[_voters(apart)] == rows.labels[own]).mean(axis=0))
+        return np.transpose(shares)
+
+    with_nearby, without = in_blocks(agreements, asked, len(rows)).T
+    lost = with_nearby - without
     skill = np.mean(with_nearby - rows.counts[rows.labels[asked]] / len(rows))
     return bool(lost.mean() > max(MOSTLY * skill, 4 * lost.std() / len(asked) ** 0.5))
 
@@ -59,6 +64,15 @@ def blocks(labels: Ints) -> Ints:
     first[spread_out], last[spread_out] = 0, len(labels) - 1
     tenths: Ints = BLOCKS * (places - first[labels]) // (last - first + 1)[labels]
     return tenths
+
+
+def _voters(distances: Floats) -> Ints:
+    """Each row's nearest few (VOTERS, n). So few passes are far quicker than a partition."""
+    voters = []
+    for _ in range(VOTERS):
+        voters.append(distances.argmin(axis=1))
+        distances[np.arange(len(distances)), voters[-1]] = np.inf
+    return np.array(voters)
 
 
 def _stretches(count: int, rng: np.random.Generator) -> Ints:

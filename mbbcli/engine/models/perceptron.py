@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.models.base import Gradient, Model, Pass
-from mbbcli.engine.numerics.arrays import Floats, Ints, row_dots, sigmoid
+from mbbcli.engine.numerics.arrays import Floats, Ints, at_least, row_dots, sigmoid
 
 
 class Activation(NamedTuple):
@@ -18,7 +18,7 @@ class Activation(NamedTuple):
 
 
 ACTIVATIONS = {
-    "relu": Activation(lambda u: np.maximum(u, 0, out=u), lambda o: o > 0),
+    "relu": Activation(lambda u: at_least(u, 0), lambda o: o > 0),
     "sigmoid": Activation(sigmoid, lambda o: o * (1 - o), gain=3.0),
     "tanh": Activation(np.tanh, lambda o: 1 - o * o),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import chain
+from math import log
 from typing import Any
 from zlib import crc32
 
@@ -15,6 +16,7 @@ Ints = NDArray[np.intp]
 
 # Temporaries of this many numbers stay in the processor's cache.
 BLOCK_CELLS = 1 << 18
+LEAST_EXPONENT = -40  # keeps subnormal numbers, which are very slow, out of all products
 
 
 def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: int) -> NDArray[Any]:
@@ -80,6 +82,17 @@ def one_hot(labels: Ints, classes: int) -> Floats:
     return marks.T
 
 
+def at_least(x: Floats, floor: float) -> Floats:
+    """max(x, floor), in place. With two bounds, `clip` is four times as fast as `maximum`."""
+    return x.clip(floor, np.inf, out=x)
+
+
+def decay(x: Floats, rate: float) -> Floats:
+    """exp(−rate · x), in place, by way of the quicker `exp2`."""
+    x *= -rate / log(2)
+    return np.exp2(at_least(x, LEAST_EXPONENT / log(2)), out=x)
+
+
 def sigmoid(z: Floats) -> Floats:
     """1 / (1 + e⁻ᶻ), in a form that cannot overflow."""
     halved: Floats = 0.5 * np.tanh(0.5 * z)
@@ -89,14 +102,17 @@ def sigmoid(z: Floats) -> Floats:
 def log_softmax(scores: Floats) -> Floats:
     """ln(eᵍ / Σ eᵍ) along each row."""
     scores = np.asfortranarray(scores)  # reducing over a few columns is far quicker so
-    # The floor keeps subnormal numbers, which are very slow, out of the probabilities.
-    shifted = np.maximum(scores - scores.max(axis=1, keepdims=True), -40)
+    shifted = at_least(scores - scores.max(axis=1, keepdims=True), LEAST_EXPONENT)
     logs: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return logs
 
 
 def softmax(scores: Floats) -> Floats:
-    return np.exp(log_softmax(scores))
+    """eᵍ / Σ eᵍ along each row."""
+    scores = np.asfortranarray(scores)
+    powers = decay(scores.max(axis=1, keepdims=True) - scores, 1)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 def normalised(weights: Floats) -> Floats:

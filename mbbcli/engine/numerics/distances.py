@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, side_by_side, squared_norms
+from mbbcli.engine.numerics.arrays import Floats, Ints, at_least, in_blocks, side_by_side, squared_norms
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
     """‖a − b‖² of every pair of rows, as one matrix product: (n, d), (m, d) → (n, m)."""
     left = side_by_side(a, squared_norms(a), 1)
     right = side_by_side(-2 * b, 1, squared_norms(b))
-    distances: Floats = left @ right.T
-    return np.maximum(distances, 0, out=distances)
+    return at_least(left @ right.T, 0)
 
 
 def nearest(x: Floats, centres: Floats) -> Ints:

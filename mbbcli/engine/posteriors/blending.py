@@ -13,23 +13,30 @@ LEANING = 10  # with few rows, the weights lean to being equal
 
 
 def blend_weights(held_out: Floats, labels: Ints) -> Floats:
-    """The weights, summing to 1, of least squared error for posteriors (members, n, C).
+    """The weights, summing to 1, of least squared error for posteriors (members, n, C)."""
+    return _best_weights(_error_products(held_out, labels), len(labels))
 
-    Dropping the weakest member until all earn their place also keeps the weights positive,
-    so no call to scipy's non-negative solver is needed.
-    """
+
+def _error_products(held_out: Floats, labels: Ints) -> Floats:
+    """(members, members): the squared error of a blend is the quadratic form of its weights."""
     targets = one_hot(labels, held_out.shape[2])
-    residuals = (held_out - targets).reshape(len(held_out), -1).astype(np.float64)
-    products = residuals @ residuals.T
-    products /= max(products.diagonal().min(), 1e-9)
-    products += LEANING / len(labels) * np.eye(len(products))
+    errors = (held_out - targets).reshape(len(held_out), -1).astype(np.float64)
+    return errors @ errors.T
+
+
+def _best_weights(products: Floats, rows: int) -> Floats:
+    """Dropping the weakest member until all earn their place also keeps the weights positive.
+
+    So no call to scipy's non-negative solver is needed.
+    """
     kept = np.arange(len(products))
+    products = products / max(products.diagonal().min(), 1e-9) + LEANING / rows * np.eye(len(kept))
     while True:
-        shares = np.linalg.lstsq(products[np.ix_(kept, kept)], np.ones(len(kept)))[0]
+        shares = np.linalg.solve(products[kept[:, None], kept], np.ones(len(kept)))
         shares /= shares.sum()
         if shares.min() >= LEAST_WEIGHT:
             return np.bincount(kept, shares, len(products)).astype(np.float32)
-        kept = np.delete(kept, shares.argmin())
+        kept = kept[kept != kept[shares.argmin()]]
 
 
 def blended(estimates: Sequence[Estimate], rows: Rows) -> Estimate:
@@ -40,12 +47,13 @@ def blended(estimates: Sequence[Estimate], rows: Rows) -> Estimate:
     if len(estimates) == 1:
         return estimates[0]
     opinions, labels = np.array([each.held_out for each in estimates]), rows.labels[rows.held]
-    weights = blend_weights(opinions, labels)
-    held_out = np.tensordot(weights, opinions, 1)
-    for fold in each_fold(rows.folds[rows.held]):
-        if not fold.all():
-            of_others = blend_weights(opinions[:, ~fold], labels[~fold])
-            held_out[fold] = np.tensordot(of_others, opinions[:, fold], 1)
+    folds = [np.flatnonzero(fold) for fold in each_fold(rows.folds[rows.held])]
+    products = np.array([_error_products(opinions[:, fold], labels[fold]) for fold in folds])
+    weights, held_out = _best_weights(products.sum(axis=0), len(labels)), np.empty_like(opinions[0])
+    for fold, of_others in zip(folds, products.sum(axis=0) - products, strict=True):
+        others = len(labels) - len(fold)
+        own = _best_weights(of_others, others) if others else weights
+        held_out[fold] = np.einsum("m,mnc->nc", own, opinions[:, fold])
     kept = [estimate for estimate, weight in zip(estimates, weights, strict=True) if weight]
     weights = weights[weights > 0]
     quick = Blend(weights, tuple(each.quick or each.posteriors for each in kept))

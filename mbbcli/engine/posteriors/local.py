@@ -4,7 +4,7 @@ from math import ceil
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot, row_dots, squared_norms
+from mbbcli.engine.numerics.arrays import Floats, Ints, decay, in_blocks, one_hot, row_dots, squared_norms
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.numerics.distances import nearest, nearest_other, squared_distances
 from mbbcli.engine.numerics.kmeans import kmeans
@@ -25,9 +25,7 @@ SAME_ROW = 1e-5  # squared distances below this are rounding
 def laplace(distances: Floats) -> Floats:
     """exp(−√(D / 8)) of squared distances D, in place."""
     distances += 1e-4  # rounds the tip, where the root would magnify rounding errors
-    np.sqrt(distances, out=distances)
-    distances *= -(8**-0.5)
-    return np.exp(distances, out=distances)
+    return decay(np.sqrt(distances, out=distances), 8**-0.5)
 
 
 class CellRidge(Part):

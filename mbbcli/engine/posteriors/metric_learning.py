@@ -45,9 +45,12 @@ def learned_metric(x: Floats, labels: Ints, classes: int, rival: Floats) -> Floa
         return None
     learning, targets = len(x) * 3 // 4, one_hot(labels, classes)
 
+    def regress(z: Floats) -> SmoothRidge:
+        return smooth_ridge(z, labels[: len(z)], classes, PILOT_WIDTH, least_landmarks=1)[0]
+
     def pilot(metric: Floats) -> Pilot:
         z = mapped(x, metric)
-        regression, _ = smooth_ridge(z[:learning], labels[:learning], classes, PILOT_WIDTH)
+        regression = regress(z[:learning])
         losses = squared_norms(regression(z[learning:]) - targets[learning:])
         return Pilot(metric, regression, losses)
 
@@ -69,8 +72,7 @@ def learned_metric(x: Floats, labels: Ints, classes: int, rival: Floats) -> Floa
     if gains.sum() <= SURE * gains.std() * len(gains) ** 0.5:
         return None
     # The choice is made, so the held-out rows may now help.
-    regression, _ = smooth_ridge(mapped(x, best.metric), labels, classes, PILOT_WIDTH)
-    metrics = _next_metrics(best.metric, regression, x)
+    metrics = _next_metrics(best.metric, regress(mapped(x, best.metric)), x)
     of_its_kind = next(metric for metric in metrics if metric.ndim == best.metric.ndim)
     return unit_spread(_main_part(of_its_kind), x)
 

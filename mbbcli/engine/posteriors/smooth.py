@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, one_hot
+from mbbcli.engine.numerics.arrays import Floats, Ints, decay, in_blocks, one_hot
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.numerics.distances import squared_distances
 from mbbcli.engine.parts import Part
@@ -45,19 +45,22 @@ class SmoothRidge(Part):
 
 def gaussian(z: Floats, landmarks: Floats, width: float) -> Floats:
     """exp(−‖z − landmark‖² / width): (n, r), (m, r) → (n, m)."""
-    exponents = squared_distances(z, landmarks.astype(z.dtype, copy=False))
-    exponents *= -1 / width
-    return np.exp(np.maximum(exponents, -40, out=exponents), out=exponents)
+    return decay(squared_distances(z, landmarks.astype(z.dtype, copy=False)), 1 / width)
 
 
 def smooth_ridge(
-    z: Floats, labels: Ints, classes: int, width: float, folds: Ints | None = None
+    z: Floats,
+    labels: Ints,
+    classes: int,
+    width: float,
+    folds: Ints | None = None,
+    least_landmarks: int = LEAST_LANDMARKS,
 ) -> tuple[SmoothRidge, Floats]:
     """The regression of one-hot labels on shuffled rows z, and its estimates at the held rows.
 
     A fold's own regression needs no further pass: its rows' sums are taken from the totals.
     """
-    landmarks = z[: int(np.clip(2.5 * len(z) ** 0.5, LEAST_LANDMARKS, MOST_LANDMARKS))].copy()
+    landmarks = z[: min(max(int(2.5 * len(z) ** 0.5), least_landmarks), MOST_LANDMARKS)].copy()
     among = gaussian(landmarks.astype(np.float64), landmarks, width)
     to_features = inverse_cholesky(among + JITTER * np.eye(len(among))).astype(z.dtype).T
     priors = (np.bincount(labels, minlength=classes) / len(labels)).astype(z.dtype)

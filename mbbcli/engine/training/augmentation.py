@@ -17,7 +17,7 @@ from mbbcli.threads import shared_map
 DONORS = 64  # a near donor is the nearest of so many rows
 NEAR_SHARE = 0.7  # of the points; the others take any row, which shows each column's own effect
 NEAR_SWAPS, FAR_SWAPS = 0.3, 0.15  # the usual chance that a cell is swapped for the donor's
-BLOCK_POINTS = 500  # that share their donors
+BLOCK_POINTS = 1000  # that share their donors
 JITTER = 0.08  # the usual deviation, as a share of a column's interquartile range
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
 
@@ -93,5 +93,7 @@ class Augmenter:
         chosen = np.where(is_near[:, 0], nearest_donors, rng.integers(len(donors), size=len(x)))
         chances = 2 * strength * swaps * np.where(is_near, NEAR_SWAPS, FAR_SWAPS)
         x = np.where(rng.random(x.shape, np.float32) < chances, donors[chosen], x)
-        x += rng.standard_normal(x.shape, np.float32) * (2 * strength * noises) * self._jitters
+        # Even noise of deviation 1, which is drawn six times as fast as a Gaussian.
+        noise = (rng.random(x.shape, np.float32) - 0.5) * 12**0.5
+        x += noise * (2 * strength * noises) * self._jitters
         return x
