@@ -7,6 +7,7 @@ import click
 from mbbcli.classifier import Classifier
 from mbbcli.cli.models import model_argument
 from mbbcli.cli.options import table_format_option
+from mbbcli.cli.progress import working
 from mbbcli.report import tables
 from mbbcli.report.model import model_facts, model_grids
 
@@ -20,8 +21,9 @@ def show(model_file: Path, output_format: str) -> None:
     This gives its kind and size, its classes and costs, the columns that it needs, the error to
     expect and its origin; and any plain prototypes, in the table's own units.
     """
-    classifier = Classifier.load(model_file)
-    facts = model_facts(classifier)
+    with working("Reading"):
+        classifier = Classifier.load(model_file)
+        facts = model_facts(classifier)
     if output_format == "json":
         tables.show_json(facts)
     else:

@@ -1,7 +1,6 @@
 """`compare`, `run` and `report`. `compare` is a plan built from flags."""
 
 import logging
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial, wraps
@@ -13,6 +12,7 @@ import click
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.options import Command, once, seed_option
+from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.cli.views import View, view_options
 from mbbcli.data.catalog import PAPER_SETS
@@ -152,9 +152,12 @@ def compare(
     terms = Terms(train_share=train_share, balance=costs.balance, cost=costs.of)
     datasets = [DataSpec(path=path, **dict(reading), **dict(terms)) for path in data or PAPER_SETS]
     seeds = range(seed, seed + splits)
-    experiment = Experiment.of("compare", datasets, methods, sweeps, seeds, view.metric, Path.cwd())
-    experiment.refuse_unused(sweeps)
-    study = Study([experiment], Store(out) if out else None)
+    with working("Reading"):
+        experiment = Experiment.of(
+            "compare", datasets, methods, sweeps, seeds, view.metric, Path.cwd()
+        )
+        experiment.refuse_unused(sweeps)
+        study = Study([experiment], Store(out) if out else None)
     _carry_out(study, jobs, scheduler, view, plan=None)
 
 
@@ -183,7 +186,8 @@ def run(
     """
     local = Path(SHIPPED_PLAN.name)
     plan = plan or (local if local.exists() else SHIPPED_PLAN)
-    study = Study(read_plan(plan, only), Store(out))
+    with working("Reading"):
+        study = Study(read_plan(plan, only), Store(out))
     if not dry_run:
         _carry_out(study, jobs, scheduler, view, plan)
     elif view.output_format == "json":
@@ -203,7 +207,8 @@ def run(
 @view_options
 def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> None:
     """Print the tables of the results that `run` or `compare --out` kept in DIR."""
-    experiments = grouped(Store(folder).rows(), lambda row: row.experiment)
+    with working("Reading"):
+        experiments = grouped(Store(folder).rows(), lambda row: row.experiment)
     rows = [row for name in chosen(only, experiments, folder) for row in experiments[name]]
     view.check(rows)
     if waiting := sum(row.outcome is None for row in rows):
@@ -232,13 +237,10 @@ def _carry_out(
         )
     local = partial(on_processes, jobs or cores())
     outcomes = study.run(partial(on_cluster, scheduler) if scheduler else local)
-    hidden = not (to_do and sys.stderr.isatty())
-    progress = click.progressbar(
-        outcomes, to_do, "Trials", show_pos=True, file=sys.stderr, hidden=hidden
-    )
     # The tables come before results.csv is written, so that they show even if that fails.
     with study.recorded(plan):
-        with closing(outcomes), progress:
-            for _ in progress:
-                pass
-        view.present(view.results(study.rows()))
+        with working("Trials", to_do) as stage, closing(outcomes):
+            for done, _ in enumerate(outcomes, start=1):
+                stage("Trials", done)
+            results = view.results(study.rows())
+        view.present(results)

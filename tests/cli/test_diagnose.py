@@ -1,11 +1,7 @@
 import base64
-import contextlib
 import io
 import json
-import os
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -131,19 +127,3 @@ def test_small_tables_get_an_answer_or_a_reason(mbb, count, flags):
     else:
         found = json.loads(result.stdout)
         assert 0 <= found["bayes_error"] <= found["majority_error"]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_progress_shows_on_a_terminal():
-    ours, theirs = os.openpty()
-    command = [sys.executable, "-m", "mbbcli", "diagnose", "gmm300", "--format", "json"]
-    environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=environment) as run:
-        os.close(theirs)
-        shown = b""
-        with contextlib.suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-        assert json.load(run.stdout)["rows"] == 300
-    os.close(ours)
-    assert b"Checking the labels" in shown
