@@ -5,7 +5,7 @@ import click
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.evidence import evidence_on
-from mbbcli.cli.options import seed_option, table_format_option
+from mbbcli.cli.options import seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.costs import Costs
@@ -15,12 +15,13 @@ from mbbcli.engine.analysis.bayes_error import neighbour_bounds
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
-from mbbcli.threads import cores, on_threads, one_thread
+from mbbcli.threads import one_thread
 
 
 @click.command()
 @click.argument("data", type=DATA)
 @seed_option
+@threads_option
 @cost_options
 @reading_options
 @table_format_option
@@ -30,7 +31,7 @@ def bayes_error(data: str, seed: int, costs: Costs, reading: Reading, output_for
     DATA is a table, - for standard input, a mixture's YAML file or a catalog name. With --balance
     or --cost, the figures are balanced errors or costs.
     """
-    with working("Reading") as progress, one_thread(), on_threads(cores()):
+    with working("Reading") as progress, one_thread():
         source = open_source(data, reading)
         rows = source.whole(seed)
         evidence = evidence_on(rows, costs, reading.independent, seed, progress)

@@ -20,7 +20,7 @@ def cost_options(command: Command) -> Command:
         "--cost",
         multiple=True,
         metavar="LABEL=N",
-        help="Make missing this class N times as costly. Repeatable.",
+        help="Make misclassifying this class N times as costly. Repeatable.",
     )
     @wraps(command)
     def gather(*args: Any, balance: bool, cost: Sequence[str], **options: Any) -> Any:

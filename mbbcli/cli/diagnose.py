@@ -8,7 +8,7 @@ import click
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.evidence import evidence_on, the_stack
-from mbbcli.cli.options import seed_option, table_format_option
+from mbbcli.cli.options import seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
@@ -20,7 +20,7 @@ from mbbcli.errors import MbbError
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.diagnosis import Report
 from mbbcli.report.tables import show, show_json
-from mbbcli.threads import cores, on_threads, one_thread
+from mbbcli.threads import one_thread
 
 
 @click.command()
@@ -31,8 +31,9 @@ from mbbcli.threads import cores, on_threads, one_thread
     help="Also write one page with figures, which needs no other file.",
 )
 @seed_option
+@threads_option
 @cost_options
-@id_option
+@id_option("Show this column beside each suspect row. It is then no feature without --keep.")
 @reading_options
 @table_format_option
 def diagnose(
@@ -48,7 +49,7 @@ def diagnose(
         from mbbcli.report.plots.canvas import refuse_foreign
 
         refuse_foreign(html)
-    with working("Reading") as progress, one_thread(), on_threads(cores()):
+    with working("Reading") as progress, one_thread():
         source = open_source(data, reading)
         rows = source.whole(seed)
         evidence = evidence_on(rows, costs, reading.independent, seed, progress)

@@ -11,7 +11,14 @@ import numpy as np
 from mbbcli.classifier import Classifier
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import format_option, seed_option, settings_options, table_format_option
+from mbbcli.cli.options import (
+    format_option,
+    naming_flags,
+    seed_option,
+    settings_options,
+    table_format_option,
+    threads_option,
+)
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import file_options, id_option, reading_options
 from mbbcli.data.costs import Costs
@@ -29,7 +36,6 @@ from mbbcli.messages import leak_notice, listed
 from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
-from mbbcli.threads import cores, on_threads
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +47,8 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 @click.command()
 @click.argument("data", type=DATA)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the model here.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Threads; they leave the model as it is.  [default: one a core]",
-)
-@settings_options
+@threads_option
+@settings_options()
 @cost_options
 @seed_option
 @reading_options
@@ -55,7 +56,6 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 def train(
     data: str,
     out: Path | None,
-    jobs: int | None,
     given: dict[str, Any],
     costs: Costs,
     seed: int,
@@ -67,10 +67,11 @@ def train(
     DATA is a table, - for standard input, or a catalog name. All of a table's rows are trained
     on; of a catalog set, the training half of the split --seed.
     """
-    settings = checked_settings(**given)
+    with naming_flags():
+        settings = checked_settings(**given)
     if out:
         check_replaceable(out)
-    with working("Reading") as stage, on_threads(jobs or cores()):
+    with working("Reading") as stage:
         source = open_source(data, reading)
         rows = source.training_rows(seed)
         stage("Training")
@@ -107,6 +108,7 @@ def train(
 @click.command()
 @model_argument
 @click.argument("data", required=False, type=DATA)
+@threads_option
 @file_options
 @table_format_option
 def evaluate(model_file: Path, data: str | None, reading: Reading, output_format: str) -> None:
@@ -115,7 +117,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
     DATA is a table with labels. For a catalog set it may be left out: the test half of the
     model's own split is used.
     """
-    with working("Reading") as stage, on_threads(cores()):
+    with working("Reading") as stage:
         classifier = Classifier.load(model_file)
         name, rows = _test_rows(classifier, data, reading)
         report_novelties(rows.features, classifier.encoder, classifier.schema)
@@ -136,7 +138,8 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
 @model_argument
 @click.argument("data", type=DATA)
 @click.option("--proba", is_flag=True, help="Add a column with each class's probability.")
-@id_option
+@id_option("Copy this column, as typed, in front of the predictions.")
+@threads_option
 @file_options
 @format_option("csv", "json")
 def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_format: str) -> None:
@@ -145,7 +148,7 @@ def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_f
     There is a row for each row of DATA, in order. Columns are matched by name, and no label
     column is needed.
     """
-    with working("Reading") as stage, on_threads(cores()):
+    with working("Reading") as stage:
         classifier = Classifier.load(model_file)
         if is_table(data):
             features, ids = read_new_rows(data, reading, classifier.schema)

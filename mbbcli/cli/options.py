@@ -1,15 +1,20 @@
 """Options that several commands share."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mbbcli.errors import WrongCallError
+
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+
+METAVARS: dict[object, str] = {int | None: "N", float | None: "F"}  # any other is a list
 
 
 def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
@@ -47,27 +52,75 @@ def format_option(*formats: str) -> Decorator:
 table_format_option = format_option("table", "json", "csv", "markdown", "latex")
 
 
-def settings_options(command: Command) -> Command:
-    """A flag for each training setting. Those typed arrive together, as text, in `given`."""
+def threads_option(command: Command) -> Command:
+    """Add --jobs, and run the command on so many threads."""
+
+    @click.option(
+        "--jobs",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="Threads to use. The result is the same with any number.  [default: all cores]",
+    )
+    @wraps(command)
+    def threaded(jobs: int | None, **options: Any) -> Any:
+        from mbbcli.threads import cores, on_threads  # `fetch` starts faster without NumPy
+
+        with on_threads(jobs or cores()):
+            return command(**options)
+
+    return threaded
+
+
+def flag_of(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
+
+
+def setting_option(name: str, usual: str | None, **kind: Any) -> Decorator:
+    """The flag of a training setting. `usual` is its default, if the command has its own."""
     from mbbcli.engine.settings import CHOICES, Settings  # `fetch` starts faster without it
 
-    @wraps(command)
-    def gathered(**options: Any) -> Any:
-        typed = {name: options.pop(name) for name in Settings.model_fields}
-        if ":" in (typed["objective"] or ""):
-            sys.path.append(str(Path.cwd()))
-        given = {name: value for name, value in typed.items() if value is not None}
-        return command(given=given, **options)
+    field = Settings.model_fields[name]
+    metavar = f"[{'|'.join(CHOICES[name])}]" if name in CHOICES else METAVARS.get(field.annotation)
+    default = usual or field.default
+    kind.setdefault("help", f"{field.description}{f'  [default: {default}]' if default else ''}")
+    return click.option(flag_of(name), multiple=True, metavar=metavar or "N[,N]...", **kind)
 
-    for name, field in reversed(Settings.model_fields.items()):
-        default = "" if field.default is None else f"  [default: {field.default}]"
-        is_closed = name in CHOICES and name != "objective"
-        click.option(
-            f"--{name.replace('_', '-')}",
-            type=click.Choice(list(CHOICES[name])) if is_closed else str,
-            metavar=f"[{'|'.join(CHOICES[name])}]" if name in CHOICES else "N",
-            multiple=True,
-            callback=once,
-            help=f"{field.description}{default}",
-        )(gathered)
-    return gathered
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """A setting's error starts with its name as plans and Python write it. Here it is a flag."""
+    from mbbcli.engine.settings import Settings
+
+    try:
+        yield
+    except WrongCallError as error:
+        name, _, fault = str(error).partition(" ")
+        if name not in Settings.model_fields:
+            raise
+        raise WrongCallError(f"{flag_of(name)} {fault.removeprefix('= ')}") from None
+
+
+def settings_options(model: str | None = None) -> Decorator:
+    """A flag for each training setting. Those typed arrive together, as text, in `given`.
+
+    `model` is the command's own default, for the help.
+    """
+    from mbbcli.engine.settings import CHOICES, Settings
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**options: Any) -> Any:
+            typed = {name: options.pop(name) for name in Settings.model_fields}
+            if ":" in (typed["objective"] or ""):
+                sys.path.append(str(Path.cwd()))
+            given = {name: value for name, value in typed.items() if value is not None}
+            return command(given=given, **options)
+
+        for name in reversed(Settings.model_fields):
+            is_closed = name in CHOICES and name != "objective"
+            kind = click.Choice(list(CHOICES[name])) if is_closed else str
+            usual = model if name == "model" else None
+            setting_option(name, usual, type=kind, callback=once)(gathered)
+        return gathered
+
+    return decorate

@@ -10,10 +10,11 @@ from typing import Any
 import click
 
 from mbbcli.cli.completion import DATA
-from mbbcli.cli.options import Command, Decorator, seed_option, settings_options
+from mbbcli.cli.costs import cost_options
+from mbbcli.cli.options import Command, Decorator, seed_option, settings_options, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
-from mbbcli.cli.subjects import Subject
+from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
 from mbbcli.experiments.summaries import Summary, read_summaries
@@ -79,8 +80,10 @@ def subject_options(command: Command) -> Command:
         click.argument("first", metavar="MODEL|DATA", type=DATA),
         click.argument("second", metavar="[DATA]", required=False, type=DATA),
         click.option("--title", help="In place of the data's and the method's name; '' for none."),
-        settings_options,
+        settings_options(DRAWN_MODEL),
+        cost_options,
         seed_option,
+        threads_option,
         reading_options,
     )
 
@@ -122,7 +125,8 @@ def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Dr
 def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
     """Posteriors and H along an axis: the paper's Figure 1.
 
-    Give DATA to train on, with the flags of `train`; or a saved MODEL and its training table.
+    Give DATA to train on, with the settings and costs of `train`; or a saved MODEL and its
+    training table.
     """
     along = along and subject.column(along)
     return partial(draw_boundaryness, scene=subject.scene(), along=along)
@@ -136,8 +140,9 @@ def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
 def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
     """Rows, prototypes, anchors and boundary in two features.
 
-    Give DATA to train on, with the flags of `train`; or a saved MODEL of two features and its
-    training table. Of DATA with more features, only the columns --x and --y are trained on.
+    Give DATA to train on, with the settings and costs of `train`; or a saved MODEL of two
+    features and its training table. Of DATA with more features, only the columns --x and --y are
+    trained on.
     """
     if (x is None) != (y is None):
         raise click.UsageError("Give both --x and --y, or neither.")
@@ -151,7 +156,7 @@ def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
 def history(subject: Subject) -> canvas.Drawing:
     """Loss, boundary-ness and training error by round.
 
-    Give a saved MODEL; or DATA to train on, with the flags of `train`.
+    Give a saved MODEL; or DATA to train on, with the settings and costs of `train`.
     """
     classifier, title = subject.traced()
     return partial(draw_history, classifier=classifier, title=title)

@@ -34,10 +34,11 @@ COLUMN_FLAGS: list[Decorator] = [
 
 # Goes beside `reading_options`, on the commands that test.
 test_option = click.option("--test", metavar="FILE", help="Test on this table, train on all DATA.")
-# Goes beside either set of flags, on the commands that name rows.
-id_option = click.option(
-    "--id", metavar="COLUMN", multiple=True, help="Show this column beside each row, as typed."
-)
+
+
+def id_option(effect: str) -> Decorator:
+    """Goes beside either set of flags, on the commands that name rows."""
+    return click.option("--id", metavar="COLUMN", multiple=True, help=effect)
 
 
 def reading_options(command: Command) -> Command:

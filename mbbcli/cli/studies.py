@@ -11,7 +11,7 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import Command, once, seed_option
+from mbbcli.cli.options import Command, naming_flags, once, seed_option, setting_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options, test_option
 from mbbcli.cli.views import View, view_options
@@ -19,9 +19,9 @@ from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading
 from mbbcli.data.splits import HALF
-from mbbcli.engine.settings import CHOICES, Settings
+from mbbcli.engine.settings import Settings
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments.arms import METHOD_NAMES, Sweeps, checked_value
+from mbbcli.experiments.arms import METHOD_NAMES, PAPER_BETA, Sweeps, checked_value
 from mbbcli.experiments.cluster import on_cluster
 from mbbcli.experiments.plan import (
     DEFAULT_SPLITS,
@@ -43,6 +43,11 @@ from mbbcli.report.tables import show, show_json
 from mbbcli.threads import cores
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
+USUAL = {"model": "prototypes", "estimator": "kernel in the paper's columns, else stack"}
+BETA_HELP = (
+    "Weight β of MBB's penalty on prototypes.  "
+    f"[default: {PAPER_BETA:g} and 0 in the paper's columns, else 0]"
+)
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +55,7 @@ jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1, 1024),
     metavar="N",
-    help="Worker processes.  [default: one a core]",
+    help="Worker processes.  [default: one for each core]",
 )
 only_option = click.option(
     "--only", multiple=True, metavar="NAME", help="Just this experiment. Repeatable."
@@ -70,17 +75,17 @@ def sweep_options(command: Command) -> Command:
     @wraps(command)
     def gathered(**options: Any) -> Any:
         typed = {name: options.pop(name) for name in Settings.model_fields}
-        sweeps = {
-            name: [checked_value(name, value, Path.cwd()) for value in values]
-            for name, values in typed.items()
-            if values
-        }
+        with naming_flags():
+            sweeps = {
+                name: [checked_value(name, value, Path.cwd()) for value in values]
+                for name, values in typed.items()
+                if values
+            }
         return command(sweeps=sweeps, **options)
 
-    for name, field in reversed(Settings.model_fields.items()):
-        metavar = f"[{'|'.join(CHOICES[name])}]" if name in CHOICES else "N"
-        flag = f"--{name.replace('_', '-')}"
-        click.option(flag, multiple=True, metavar=metavar, help=field.description)(gathered)
+    for name in reversed(Settings.model_fields):
+        own = {"help": BETA_HELP} if name == "beta" else {}
+        setting_option(name, USUAL.get(name), **own)(gathered)
     return gathered
 
 
@@ -232,8 +237,10 @@ def _carry_out(
     view.check(study.rows())
     to_do = len(study.missing())
     if study.store:
+        kept = study.size - to_do
         log.info(
-            f"{counted(to_do, 'trial')} to do; {study.store.folder} has {study.size - to_do:,}."
+            f"{counted(to_do, 'trial')} to do; {kept:,} {'is' if kept == 1 else 'are'} already in "
+            f"{study.store.folder}."
         )
     local = partial(on_processes, jobs or cores())
     outcomes = study.run(partial(on_cluster, scheduler) if scheduler else local)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from mbbcli.classifier import Classifier
+from mbbcli.cli.options import flag_of, naming_flags
+from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.model_file import is_model_file
 from mbbcli.data.sources import Reading, Source, is_table, open_source
@@ -20,12 +22,15 @@ from mbbcli.report.plots.canvas import scientific, short
 from mbbcli.report.plots.scene import Scene
 from mbbcli.report.tables import printable
 
+DRAWN_MODEL = "prototypes"  # `auto` may keep the plug-in rule, which has little to draw
+
 
 @dataclass(frozen=True)
 class Subject:
     first: str  # MODEL or DATA
     second: str | None  # DATA, after a MODEL
     given: dict[str, Any]
+    costs: Costs
     seed: int
     reading: Reading
     title: str | None
@@ -72,9 +77,9 @@ class Subject:
         if not (self.second or path.suffix == ".npz" or is_model_file(path)):
             return None
         classifier = Classifier.load(path)
-        if self.given or self.seed:
-            flag = next(iter(self.given), "seed").replace("_", "-")
-            raise WrongCallError(f"{path} is trained already; leave out --{flag}.")
+        others = {"seed": self.seed, "balance": self.costs.balance, "cost": self.costs.of}
+        if idle := [*self.given, *(name for name in others if others[name])]:
+            raise WrongCallError(f"{path} is trained already; leave out {flag_of(idle[0])}.")
         return classifier
 
     @cached_property
@@ -86,8 +91,10 @@ class Subject:
         return self._source.training_rows(self.seed)
 
     def _trained(self, rows: Dataset, traced: bool = False) -> Scene:
-        settings = checked_settings(**{"model": "prototypes"} | implied(self.given) | self.given)
-        classifier = Classifier.fit(rows, settings, self.seed, traced=traced)
+        with naming_flags():
+            settings = checked_settings(**{"model": DRAWN_MODEL} | implied(self.given) | self.given)
+        costs = self.costs.weights(rows)
+        classifier = Classifier.fit(rows, settings, self.seed, costs=costs, traced=traced)
         return Scene(
             self._title(self._source.name, classifier), classifier, rows, self._source.mixture
         )

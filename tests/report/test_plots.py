@@ -287,3 +287,34 @@ def test_the_page_stands_alone_and_keeps_names_as_text(mbb, results, tmp_path):
     assert len(images) == 2
     for image in images:
         assert ODD_NAME in svg_texts(b64decode(image.removeprefix("data:image/svg+xml;base64,")))
+
+
+def test_a_saved_plug_in_is_drawn_without_a_second_fit(mbb, monkeypatch):
+    mbb("train", "gmm300", "--model", "plug-in", "--estimator", "kernel", "--out", "m.npz")
+    monkeypatch.delattr("mbbcli.report.plots.scene.estimated")
+    assert mbb("plot", "boundaryness", "m.npz").exit_code == 0
+
+
+@pytest.mark.parametrize("figure", ["boundary", "boundaryness", "history"])
+def test_the_help_names_the_model_that_is_drawn(mbb, figure):
+    assert "[default: prototypes]" in " ".join(mbb("plot", figure, "--help").stdout.split())
+
+
+def test_costs_move_the_learned_boundary_the_bayes_boundary_and_h_alike(mbb, monkeypatch):
+    figures = []
+    monkeypatch.setattr(canvas, "save", lambda draw, out: figures.append(drawn(draw)))
+    flags = ("--estimator", "kernel", "--cost", f"{open_source('gmm300').whole(0).classes[0]}=4")
+    assert mbb("plot", "boundary", "gmm300", *flags).exit_code == 0
+    assert mbb("plot", "boundaryness", "gmm300", "--along", "x1", *flags).exit_code == 0
+    posteriors, plane = open_source("gmm300").mixture.posteriors, figures[0].axes[0]
+    bayes, learned = (posteriors(contour_points(plane, dashed))[:, 0] for dashed in (True, False))
+    assert np.median(bayes) == pytest.approx(0.2, abs=0.01)
+    assert np.median(learned) < 0.35
+    upper, lower = figures[1].axes
+    peak = np.argmax(lower.lines[0].get_ydata())
+    assert upper.lines[0].get_ydata()[peak] == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_saved_model_takes_no_costs(mbb):
+    mbb("train", "gmm300", "--estimator", "kernel", "--out", "m.npz")
+    assert "leave out --balance" in mbb("plot", "history", "m.npz", "--balance").stderr

@@ -32,7 +32,8 @@ def draw_boundary(figure: Figure, scene: Scene, x: str, y: str) -> None:
     key = _draw_rows(axes, scene, x, y) | _draw_prototypes(axes, scene, x, y)
     key["learned boundary"] = _draw_lines(axes, xs, ys, scores, "solid")
     if scene.mixture:
-        truth = np.log(scene.mixture.posteriors(grid.to_numpy()).clip(1e-300))
+        weighted = scene.mixture.posteriors(grid.to_numpy()) * scene.classifier.costs
+        truth = np.log(weighted.clip(1e-300))
         key["Bayes boundary"] = _draw_lines(axes, xs, ys, truth, "dashed")
     key |= _draw_anchors(axes, scene, x, y)
     axes.set(xlim=(xs[0], xs[-1]), ylim=(ys[0], ys[-1]))

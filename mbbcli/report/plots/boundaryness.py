@@ -36,7 +36,8 @@ def draw_boundaryness(figure: Figure, scene: Scene, along: str | None) -> None:
                 positions, posteriors[:, label].clip(0, 1), style, c=colour(place)
             )
             key.setdefault(scene.class_name(label), curve)
-        lower.plot(positions, boundaryness(posteriors), style, color="black")
+        weighted = posteriors * scene.classifier.costs
+        lower.plot(positions, boundaryness(weighted), style, color="black")
     if scene.mixture:
         key["estimated"] = Line2D([], [], color="black")
         key["true"] = Line2D([], [], color="black", linestyle="--")

@@ -14,9 +14,11 @@ from mbbcli.engine.fit import estimated
 from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.rows import Rows
+from mbbcli.engine.settings import PLUG_IN
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import quoted
 from mbbcli.report.plots.canvas import short
+from mbbcli.threads import one_thread
 
 MARGIN = 0.06
 MAX_NAMED_CLASSES = 30
@@ -36,7 +38,11 @@ class Scene:
     @cached_property
     def posteriors(self) -> Posteriors:
         """Those that MBB steers by."""
-        return estimated(self.encoded, self.classifier.settings, self.classifier.seed).posteriors
+        classifier = self.classifier
+        if classifier.kind == PLUG_IN:  # the model is the estimate
+            return classifier.rule
+        with one_thread():
+            return estimated(self.encoded, classifier.settings, classifier.seed).posteriors
 
     @cached_property
     def axes(self) -> dict[str, int]:
