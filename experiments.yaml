@@ -11,14 +11,17 @@ experiments:
     methods: [mbb, cv]
     beta: [1e-5, 0]
 
-  # Error against β with two estimators that do not overfit: `mbb plot beta results`.
+  # For the paper's Figure 2, run `overfitting` below. This is its control: the same βs with two
+  # estimators that do not overfit, so the penalty has little to undo.
+  # To draw it: `mbb plot beta results --only figure2`.
   figure2:
     methods: [mbb, cv]
     estimator: [kernel, neighbours]
     beta: [0, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3]
 
-  # Figure 2: an estimator that overfits, which is where the penalty helps. These settings were
-  # chosen on the seeds 1000 to 1007, so the experiment runs on others.
+  # The paper's Figure 2: an estimator that overfits, which is where the penalty helps. These
+  # settings were chosen on the seeds 1000 to 1007, so the experiment runs on others.
+  # To draw it: `mbb plot beta results --only overfitting`.
   overfitting:
     methods: [mbb, cv]
     estimator: neighbours

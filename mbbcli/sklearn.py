@@ -31,7 +31,7 @@ Rows = Any  # whatever scikit-learn takes: an array, lists, a DataFrame
 
 
 class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A classifier trained to the Bayes boundary in one run, with no cross-validation.
+    """A classifier trained to the Bayes boundary in one run, with no tuning.
 
     The parameters are the flags of `mbb train`, and None leaves one at its default;
     `random_state` is `--seed`, and `class_weight` is `--cost` or, as "balanced", `--balance`.

@@ -73,7 +73,7 @@ def main() -> None:
     """Maximum Bayes Boundary-ness (MBB) training.
 
     MBB moves a classifier's boundary until the class posteriors on it are equal, in one run and
-    with no cross-validation. To reproduce the paper: mbb compare --beta 1e-5
+    with no tuning. To reproduce the paper: mbb compare --beta 1e-5
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe's default may lack β or a user's label
