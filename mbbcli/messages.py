@@ -19,9 +19,12 @@ def shortened(items: Sequence[str], most: int = SHOWN) -> str:
     return ", ".join(items[:most]) + more
 
 
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}{'es' if noun.endswith('s') else 's'}"
+
+
 def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+    return f"{count:,} {plural(noun, count)}"
 
 
 def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:

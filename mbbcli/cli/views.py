@@ -16,7 +16,7 @@ from mbbcli.experiments.records import Row
 from mbbcli.experiments.summaries import Comparison, comparisons
 from mbbcli.experiments.tidy import grouped
 from mbbcli.messages import counted
-from mbbcli.report.studies import TABLES, study_grids
+from mbbcli.report.studies import TABLES, study_grids, unmet_need
 from mbbcli.report.study_data import failures, study_csv, study_json
 from mbbcli.report.tables import printable, show, show_json
 
@@ -36,6 +36,8 @@ class View:
             raise WrongCallError(f"--format {self.output_format} has one form; leave out --table.")
         if self.against:
             refuse_unknown_baseline(rows, self.against)
+        if self.table and (need := unmet_need(self.table, rows, self.against)):
+            raise WrongCallError(f"There is no table {self.table}: that needs {need}.")
 
     def results(self, rows: Sequence[Row]) -> list[Comparison]:
         by_metric = (replace(row, metric=self.metric or row.metric) for row in rows)
@@ -51,8 +53,8 @@ class View:
             show(grids, self.output_format)
         elif any(one.summaries for one in results):
             raise MbbError(
-                f"These results have no table {self.table}. Ranks need two data sets and two "
-                "methods, differences need --against, and classes need trials newer than 0.1.0."
+                f"These results have no table {self.table}. Ranks and differences need trials that "
+                "have finished, and classes need trials newer than 0.1.0."
             )
         _raise_failures(results)
 

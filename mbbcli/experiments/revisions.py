@@ -46,4 +46,4 @@ def _library(name: str, needed_by: str = "mbb") -> str:
     try:
         return f"{name}=={metadata.version(name)}"
     except metadata.PackageNotFoundError:
-        raise MbbError(f"{needed_by} needs {name}: pip install {name}") from None
+        raise MbbError(f"A package is missing for {needed_by}: pip install {name}") from None

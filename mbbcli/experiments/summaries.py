@@ -14,6 +14,7 @@ import numpy as np
 from mbbcli.data.catalog import find
 from mbbcli.experiments import statistics
 from mbbcli.experiments.baselines import baselines
+from mbbcli.experiments.methods import OF_ESTIMATORS
 from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Outcome, Row
 from mbbcli.experiments.scores import Difference, Score
@@ -22,6 +23,7 @@ from mbbcli.experiments.tidy import Cell, cells_of, grouped
 
 Verdict = Literal["best", "tied", "worse"]
 ZERO_BETA = "β=0"
+PAPERS_METHODS = {"mbb": ("prototypes", "mbb"), "cv": ("prototypes", "mce")}
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,20 @@ class Summary(Cell):
 
     @property
     def printed(self) -> dict[tuple[str, float | None], float]:
-        """The paper's errors by method and β, if this is one of its data sets and classifiers."""
+        """The paper's errors by method and β, if this is one of its data sets and methods."""
         entry = self.facts.in_paper and find(self.facts.in_paper)
-        is_papers = self.arm.settings.get("model") == "prototypes"
-        return (entry.paper or {}) if entry and is_papers else {}
+        return (entry.paper or {}) if entry and self._is_papers_method else {}
+
+    @property
+    def _is_papers_method(self) -> bool:
+        """No column of a sweep is the paper's more than the next, but any estimator will do."""
+        settings = self.arm.settings
+        return (
+            (settings.get("model"), settings.get("objective")) == PAPERS_METHODS.get(self.method)
+            and settings.get("optimizer", "sgd") == "sgd"
+            and settings.get("rounds") != 0
+            and self.swept.keys() <= {"model", "objective", "optimizer", *OF_ESTIMATORS}
+        )
 
     @property
     def paper(self) -> float | None:
@@ -131,6 +143,12 @@ class Comparison:
 
     def verdict(self, summary: Summary) -> Verdict | None:
         return self._verdicts[summary.dataset].get(summary.label)
+
+    @property
+    def estimator(self) -> str | None:
+        """The estimator that was chosen, if it is the same wherever one was."""
+        chosen = {cell.chosen.get("estimator") for cell in self.cells} - {None}
+        return chosen.pop() if len(chosen) == 1 else None
 
     def twin_share(self, dataset: str) -> float:
         """The mean share of test rows that have a twin in training."""

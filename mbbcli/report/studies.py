@@ -5,22 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from mbbcli.experiments.metrics import TITLES
+from mbbcli.experiments.records import Row
 from mbbcli.experiments.scores import Interval
-from mbbcli.experiments.summaries import Comparison, Summary, Verdict
+from mbbcli.experiments.summaries import Comparison, Summary, Verdict, comparisons
 from mbbcli.experiments.tidy import column_labels
 from mbbcli.messages import counted
 from mbbcli.report import study_notes
 from mbbcli.report.tables import Grid
 
-MARKS = {"best": "*", "tied": "="}
-
 
 def study_grids(
-    comparisons: Sequence[Comparison], numbered: bool = True, table: str | None = None
+    results: Sequence[Comparison], numbered: bool = True, table: str | None = None
 ) -> Iterator[Grid]:
     """The `table` of each experiment, or all that have something to say."""
-    for comparison in (one for one in comparisons if one.summaries):
-        is_lone_caption = not numbered and len(comparisons) == 1
+    for comparison in (one for one in results if one.summaries):
+        is_lone_caption = not numbered and len(results) == 1
         prefix = "" if comparison.name == "compare" or is_lone_caption else f"{comparison.name}: "
         sweeps_beta = len({cell.arm.beta for cell in comparison.cells if cell.arm.beta}) > 1
         for number, (name, make) in enumerate(TABLES.items(), start=1):
@@ -30,12 +29,27 @@ def study_grids(
                 yield replace(grid, title=title, label=f"{comparison.name}-{name}")
 
 
+def unmet_need(table: str, rows: Sequence[Row], against: str | None) -> str | None:
+    """What all the experiments lack for the `table`, however their trials end."""
+    name = list(TABLES)[int(table) - 1] if table.isdigit() else table
+    if name == "ranks" and not any(map(_can_be_ranked, comparisons(rows))):
+        return "two data sets and two methods"
+    if name == "differences" and not any(one.baselines for one in comparisons(rows, against)):
+        return "a baseline, which --against names"
+    return None
+
+
 def work_grid(work: Sequence[dict[str, Any]], to_do: int) -> Grid:
     """What a run would do."""
     header = ["experiment", "data set", "method", "trials", "to do"]
     rows = [[str(value) for value in group.values()] for group in work]
     note = f"{to_do:,} to do in all. A trial that experiments share runs once."
     return Grid("Trials", header, rows, [note], keys=3)
+
+
+def _can_be_ranked(comparison: Comparison) -> bool:
+    cells = comparison.cells
+    return len({cell.dataset for cell in cells}) > 1 and len(column_labels(cells)) > 1
 
 
 def _datasets(comparison: Comparison) -> Grid:
@@ -61,17 +75,15 @@ def _scores(comparison: Comparison) -> Grid:
             return "-"
         cited = summary.paper is not None and score.metric == "error"
         paper = f" ({summary.paper:.3f})" if cited else ""
-        mark = MARKS.get(comparison.verdict(summary) or "", " ")
-        mark = "!" if comparison.wins_in_vain(summary) else mark
+        mark = study_notes.mark(comparison, summary)
         return f"{score.mean:.3f}{_reach(score.mean, score.interval)}{mark}{paper}".rstrip()
 
     splits = max(len(summary.finished) for summary in comparison.summaries)
     has_intervals = any(one.score and one.score.interval for one in comparison.summaries)
     reach = " ± its 95% interval" if has_intervals else ""
     title = f"Mean {TITLES[comparison.metric]}{reach}, {counted(splits, 'split')}"
-    estimators = {cell.chosen.get("estimator") for cell in comparison.cells} - {None}
-    if len(estimators) == 1:
-        title += f", {estimators.pop()} estimator"
+    if comparison.estimator:
+        title += f", {comparison.estimator} estimator"
     return replace(
         _by_dataset(title, comparison, text),
         notes=[*study_notes.legend(comparison), *study_notes.remarks(comparison, splits)],

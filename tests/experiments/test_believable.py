@@ -103,7 +103,7 @@ def test_a_winner_that_misses_every_bad_loan_is_marked_and_balance_mends_it(mbb,
     loans("t.csv")
     command = ("compare", "t.csv", *LOGISTIC, "--splits", 3)
     text = mbb(*command).stdout
-    assert "!\n! best, but no better than the majority rule" in text
+    assert "!\n! no better than the majority rule" in text
     assert "--balance" in text
     assert "--balance" not in mbb(*command, "--format", "latex").stdout
     for result in as_json(*command, "--method", "mbb", "--balance")["results"]:

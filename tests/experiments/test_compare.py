@@ -14,6 +14,10 @@ from mbbcli.cli import studies
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import ESTIMATORS, Lineup
 from mbbcli.experiments.arms import METHOD_NAMES
+from mbbcli.experiments.plan import SHIPPED_PLAN, read_plan
+from mbbcli.experiments.study import Study
+from mbbcli.experiments.summaries import Summary
+from mbbcli.experiments.tidy import cells_of
 
 
 def methods(*names):
@@ -91,6 +95,29 @@ def test_the_papers_figures_appear_only_where_they_apply(as_json, table):
     quick = ("--method", "mbb", "--splits", 1, "--rounds", 2)
     for args in (["german.csv"], ["german", "--beta", "1e-4"], ["winered3c", "--drop-duplicates"]):
         assert as_json("compare", *args, *quick)["results"][0]["paper"] is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "printed"),
+    [
+        ("--objective mbb --objective mbbcli.extend:Mbb", [0.127, None]),
+        ("--model prototypes --model scaled-prototypes", [0.127, None]),
+        ("--optimizer sgd --optimizer adam", [0.127, None]),
+        ("--prototypes 2 --prototypes 5", [None, None]),
+        ("--rounds 0", [None]),
+        ("--estimator neighbours --prototypes 2 --noise 0", [0.127, 0.127]),
+    ],
+)
+def test_the_papers_figure_stands_beside_its_method_only(as_json, settings, printed):
+    quick = ("--method", "mbb", "--estimator", "kernel", "--splits", 1, "--epochs", 1)
+    results = as_json("compare", "gmm300", *quick, *settings.split())["results"]
+    assert [result["paper"] for result in results] == printed
+
+
+def test_the_shipped_experiments_keep_the_papers_figures():
+    rows = Study(read_plan(SHIPPED_PLAN, ["table2", "figure2", "overfitting"]), None).rows()
+    summaries = [Summary(**vars(cell)) for cell in cells_of(rows)]
+    assert {one.beta for one in summaries if one.paper is None} == {1e-7, 1e-6, 1e-4, 1e-3}
 
 
 def test_errors_depend_on_nothing_but_the_seed(errors):

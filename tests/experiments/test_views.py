@@ -95,3 +95,42 @@ def test_csv_carries_the_differences(mbb):
     plain, penalised = pd.read_csv(io.StringIO(done.stdout)).itertuples()
     assert penalised.difference == pytest.approx(penalised.error - plain.error)
     assert penalised.difference_low <= penalised.difference <= penalised.difference_high
+
+
+@pytest.mark.parametrize("name", ["ranks", "4", "differences"])
+def test_a_table_that_cannot_come_is_refused_before_any_trial(mbb, fits, name):
+    done = mbb("compare", "t.csv", "--method", "toy_estimators:Guess", "--table", name)
+    assert (done.exit_code, f"no table {name}" in done.stderr, fits()) == (2, True, [])
+
+
+def test_ranks_and_differences_come_where_they_can(mbb):
+    command = ("compare", "t.csv", "gauss2", *QUICK, "--beta", 0, "--beta", 0.1, "--table")
+    assert "mean rank" in mbb(*command, "ranks").stdout
+    assert "Paired differences" in mbb(*command, "differences").stdout
+
+
+def test_the_notes_name_options_and_settings_once(mbb):
+    done = mbb("compare", "t.csv", *QUICK, "--estimator", "kernel", "--balance")
+    assert "3 trials to do; 0 are already in out." in done.stderr
+    assert "t was run with the option balance." in done.stdout
+    assert "Settings, for the methods that take them: rounds=2." in done.stdout
+    assert done.stdout.count("kernel") == 1
+
+
+def write_unpredictable(every):
+    rows = pd.DataFrame({"x": np.arange(200) // 100, "y": np.arange(200) % every == 0})
+    rows.to_csv("t.csv", index=False)
+
+
+@pytest.mark.parametrize("every", [2, 10])
+def test_the_majority_rule_is_not_warned_of_and_only_a_rare_class_gets_advice(mbb, every):
+    write_unpredictable(every)
+    text = mbb("compare", "t.csv", "--method", "majority", "--splits", 2).stdout
+    assert ("!" in text, "--balance" in text) == (False, every == 10)
+
+
+def test_the_legend_explains_no_star_that_is_not_there(mbb):
+    write_unpredictable(10)
+    methods = ("--method", "logistic", "--method", "toy_estimators:Guess")
+    text = mbb("compare", "t.csv", *methods, "--splits", 3).stdout
+    assert ("! best, but no better" in text, "*" in text) == (True, False)
