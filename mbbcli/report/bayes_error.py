@@ -56,11 +56,13 @@ class Findings:
     def grid(self, name: str) -> Grid:
         found, bounds = self.found, self.neighbour_bounds
         least = "Bayes error" if self.measure == "error" else f"least {self.measure}"
+        is_best = found.held_out_error <= found.majority_error
+        tested = "best classifier found" if is_best else "mbb's estimator"
         lines = [
             [f"{least}, estimated", f"{found.estimate:.3f}"],
             ["its 90% interval", span(found.interval)],
             *([] if self.exact is None else [[f"{least}, exact", f"{self.exact:.4f}"]]),
-            ["best classifier found, on held-out rows", f"{found.held_out_error:.3f}"],
+            [f"{tested}, on held-out rows", f"{found.held_out_error:.3f}"],
             *([["nearest-neighbour bounds", span(bounds)]] if bounds else []),
             [f"always {self.trivial_rule}", f"{found.majority_error:.3f}"],
         ]

@@ -14,6 +14,7 @@ from mbbcli.report.bayes_error import Findings, span
 from mbbcli.report.tables import Grid
 
 MOST_NAMED = 100  # of a column's stand-ins
+SLIGHT = 0.0005  # less than this prints as 0.000
 SURE = 0.9  # a suggested label's probability from which the screen counts a row apart
 
 
@@ -60,13 +61,17 @@ class Report:
             f"Twice the rows should lower the {measure} by about {gain.expected:.3f} "
             f"({span(gain.interval)})."
         )
+        if gain.expected < SLIGHT:
+            note = "More rows are unlikely to help."
+            if (most := gain.interval[1]) >= SLIGHT:
+                note += f" With luck, twice as many would lower the {measure} by {most:.3f}."
         header = ["rows learned from", *(f"{size:,}" for size in sizes)]
         line = [measure, *(f"{error:.3f}" for error in errors)]
         return Grid("Would more rows help?", header, [line], [note])
 
     def columns(self, most: int) -> Grid:
         ranked = self.found.columns
-        most = min(most, max(sum(each.importance >= 0.0005 for each in ranked), 1))
+        most = min(most, sum(each.importance >= SLIGHT for each in ranked))
         lines = [
             [shortened(self.names(each.columns), 3), f"{each.importance:.3f}"]
             for each in ranked[:most]
@@ -75,31 +80,41 @@ class Report:
         if any(len(each.columns) > 1 for each in ranked[:most]):
             notes.append("Columns on one line stand in for each other.")
         if rest := sum(len(each.columns) for each in ranked[most:]):
-            notes.append(f"{counted(rest, 'other column')}: at most {ranked[most].importance:.3f}.")
+            strongest = ranked[most].importance
+            notes.append(
+                f"{counted(rest, 'other column')}: at most {strongest:.3f}."
+                if strongest >= SLIGHT
+                else f"No {'other ' if most else ''}column makes a measurable difference."
+            )
         if self.found.giveaways:
             notes.append(leak_notice(self.names(self.found.giveaways)))
         return Grid("Which columns matter?", ["column", "importance"], lines, notes)
 
     def labels(self, most: int) -> Grid:
-        probabilities = self.found.suspects.probabilities
+        title, probabilities = "Which labels look wrong?", self.found.suspects.probabilities
         header = ["row", *self._id_names(), "label", "likelier", "probability"]
+        if not len(probabilities):
+            return Grid(title, header, [], ["No label looks wrong."])
         lines = [
             [str(row), *ids, label, suggested, f"{probability:.2f}"]
             for row, ids, label, suggested, probability in self._suspects(most)
         ]
+        sure = (probabilities >= SURE).sum()
         note = (
             f"Another label is likelier in {counted(len(probabilities), 'row')}; in "
-            f"{(probabilities >= SURE).sum():,} with a probability of {SURE} or more."
+            f"{f'{sure:,}' if sure else 'none'} with a probability of {SURE} or more."
         )
         if len(self.data.classes) > 2:
             note += " The probability is that of the likelier label as against the given one."
         advice = ["--format csv lists them all."] if len(probabilities) > most else []
-        return Grid("Which labels look wrong?", header, lines, [note], advice=advice)
+        notes = [note, "Row 1 is the first row of data: a header is not counted."]
+        return Grid(title, header, lines, notes, advice=advice)
 
     def overlap(self, most: int) -> Grid:
         lines = [[*pair, f"{part:.3f}"] for pair, part in self._overlaps()[:most]]
         header = ["class", "confused with", f"part of the {self.findings.measure}"]
-        return Grid("Which classes overlap most?", header, lines, keys=2)
+        notes = [] if lines else ["No held-out row was taken for another class."]
+        return Grid("Which classes overlap most?", header, lines, notes, keys=2)
 
     def facts(self) -> dict[str, Any]:
         found = self.found

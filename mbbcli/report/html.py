@@ -73,12 +73,15 @@ def table_html(grid: Grid) -> str:
         pairs = zip(styles, map(_text, cells), strict=True)
         return f"<tr>{''.join(f'<{tag}{style}>{cell}</{tag}>' for style, cell in pairs)}</tr>"
 
+    table = [
+        f'<div class="wide"><table><thead>{row("th", grid.header)}</thead><tbody>',
+        *(row("td", cells) for cells in grid.rows),
+        "</tbody></table></div>",
+    ]
     return "\n".join(
         [
             f"<figure><figcaption>{_text(grid.title)}</figcaption>",
-            f'<div class="wide"><table><thead>{row("th", grid.header)}</thead><tbody>',
-            *(row("td", cells) for cells in grid.rows),
-            "</tbody></table></div>",
+            *(table if grid.rows else []),
             *(f"<p>{_text(note)}</p>" for note in (*grid.notes, *grid.advice)),
             "</figure>",
         ]

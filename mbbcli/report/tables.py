@@ -27,7 +27,10 @@ LATEX_ESCAPES = str.maketrans(
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells of plain text. A form that needs escaping does it itself."""
+    """Cells of plain text. A form that needs escaping does it itself.
+
+    Without rows, people are shown only the title and the notes.
+    """
 
     title: str
     header: Sequence[str]
@@ -67,6 +70,9 @@ def printable(text: str) -> str:
 def _folds(grid: Grid, width: int) -> Iterator[list[int]]:
     """Split the columns into runs that fit `width`, each led by the key columns."""
     from rich.cells import cell_len
+
+    if not grid.rows:
+        return
 
     def size(index: int) -> int:
         longest = max(map(cell_len, grid.column(index)))
@@ -135,9 +141,8 @@ def _markdown(grid: Grid) -> str:
     lines = [line(map(escaped, row)) for row in (grid.header, *grid.rows)]
     lines.insert(1, line(rule))
     title = [f"**{escaped(grid.title)}**"] if grid.title else []
-    return (
-        "\n\n".join([*title, "\n".join(lines), *map(escaped, [*grid.notes, *grid.advice])]) + "\n"
-    )
+    table = ["\n".join(lines)] if grid.rows else []
+    return "\n\n".join([*title, *table, *map(escaped, [*grid.notes, *grid.advice])]) + "\n"
 
 
 def _latex_text(text: str) -> str:

@@ -7,6 +7,8 @@ from scipy.stats import norm
 from sklearn.neighbors import NearestNeighbors
 
 from mbbcli.data.encoding import Encoder
+from mbbcli.engine.analysis.bayes_error import BayesError
+from mbbcli.report.bayes_error import Findings
 
 
 @pytest.fixture
@@ -151,3 +153,10 @@ def test_it_says_what_the_number_means(mbb):
     assert "the least error that these rows point to is about" in text
     few = mbb("bayes-error", "-", input=gaussians(12).to_csv(index=False))
     assert "too few to tell" in few.stdout
+
+
+@pytest.mark.parametrize("error", [0.45, 0.65])
+def test_a_classifier_that_loses_to_the_majority_rule_is_not_called_the_best(error):
+    found = BayesError(0.45, (0.4, 0.5), error, majority_error=0.5, still_falling=False)
+    names = Findings(500, "error", 1, found, None, None).grid("visits").column(0)
+    assert ("best classifier found, on held-out rows" in names) == (error < 0.5)

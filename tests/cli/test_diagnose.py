@@ -127,3 +127,20 @@ def test_small_tables_get_an_answer_or_a_reason(mbb, count, flags):
     else:
         found = json.loads(result.stdout)
         assert 0 <= found["bayes_error"] <= found["majority_error"]
+
+
+def test_suspects_say_how_rows_are_counted(mbb):
+    assert "Row 1 is the first row of data" in mbb("diagnose", "gmm300").stdout
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "latex"])
+def test_where_there_is_nothing_to_say_it_says_so(mbb, tmp_path, form):
+    y, noise = np.arange(90) % 3, np.random.default_rng(0).normal(size=(2, 90))
+    rows = pd.DataFrame({"x": 100 * y + noise[0], "noise": noise[1], "y": y}).to_csv(index=False)
+    page = tmp_path / "page.html"
+    printed = mbb("diagnose", "-", "--format", form, "--html", page, input=rows).stdout
+    for text in (printed, page.read_text(encoding="utf-8")):
+        assert "More rows are unlikely to help." in text
+        assert "No other column makes a measurable difference." in text
+        assert "No label looks wrong." in text
+        assert ("likelier" in text, "confused with" in text) == (False, False)
