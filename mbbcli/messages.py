@@ -27,6 +27,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {plural(noun, count)}"
 
 
+def first_place(row: int, count: int) -> str:
+    """Where the first of so many things stands."""
+    return f"{'at' if count == 1 else 'the first at'} row {row:,} of the file"
+
+
 def suggestion(name: str, valid: Iterable[str], otherwise: str = "") -> str:
     """A sentence with the valid name nearest to `name`; if none is near, `otherwise` or all."""
     names = {each.casefold(): each for each in valid}

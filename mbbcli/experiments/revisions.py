@@ -46,4 +46,6 @@ def _library(name: str, needed_by: str = "mbb") -> str:
     try:
         return f"{name}=={metadata.version(name)}"
     except metadata.PackageNotFoundError:
-        raise MbbError(f"A package is missing for {needed_by}: pip install {name}") from None
+        raise MbbError(
+            f"The method {needed_by} needs a package that is not installed: pip install {name}"
+        ) from None

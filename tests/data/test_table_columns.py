@@ -61,7 +61,7 @@ def test_merged_spellings_are_reported_and_can_be_kept_apart(read, caplog):
 def test_rows_without_a_label_are_left_out_and_counted(read, caplog, labels):
     rows = read(y=cycle(*labels))
     assert list(rows.features["x"]) == [x for row, x in enumerate(X) if row % 3 < 2]
-    assert "20 rows with no label, first row 4" in caplog.text
+    assert "20 rows with no label, the first at row 4 of the file" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -213,3 +213,25 @@ def test_dates_are_no_classes(read, dates):
     with pytest.raises(MbbError, match=r"'y'.*holds dates.*--label"):
         read(y=cycle(*dates))
     assert set(read(y=cycle(*dates), text=["y"]).classes) == set(dates)
+
+
+def test_numbers_with_leading_zeros_get_a_notice(read, caplog):
+    codes = {"zip": cycle("90210", "01234", "10001"), "dose": cycle("0", "0.5", "10")}
+    assert read(codes, text=["zip"]).features["zip"][1] == "01234"
+    assert "leading zeros" not in caplog.text
+    assert read(codes).features["zip"][1] == 1234
+    assert "Read 'zip' as numbers, despite leading zeros as in '01234'" in caplog.text
+
+
+def test_a_column_that_id_takes_from_the_features_is_named(read, caplog):
+    assert list(read({"a": X**2}, id=["a"], keep=["a"]).features) == ["a", "x"]
+    assert "--id" not in caplog.text
+    assert list(read({"a": X**2}, id=["a"]).features) == ["x"]
+    assert "Left out 'a': named with --id. To use a column, give --keep." in caplog.text
+    with pytest.raises(MbbError, match="'x' is an --id, 'who' is the --group, 'y' is the label"):
+        read({"who": cycle("p", "q", "r")}, id=["x"], group="who")
+
+
+def test_a_typo_says_how_its_row_is_counted(read):
+    with pytest.raises(MbbError, match=r"row 9, column 'a'.*Rows are counted from the top"):
+        read({"a": [*X[:7], "1.2.3", *X[8:]]})

@@ -54,7 +54,7 @@ def test_a_model_without_names_goes_by_position(features, later):
 def test_a_model_of_words_alone_loses_no_row(features):
     training = "shape,tone,kind\nround,dark,a\nflat,pale,b\nround,pale,b\nflat,dark,a\n"
     assert len(features("round,dark\nround,pale\n", training)) == 2
-    with pytest.raises(MbbError, match=r"lacks the column 'shape', 'tone'.*--no-header"):
+    with pytest.raises(MbbError, match=r"lacks the columns 'shape', 'tone'.*--no-header"):
         features("form,colour\nround,dark\nflat,pale\n", training)
 
 
@@ -82,7 +82,7 @@ def test_a_doubtful_mark_is_the_training_tables(features):
     ("later", "cause"),
     [
         ("id,rooms\nz,1\n", "lacks the column 'size'"),
-        ("a,b\n7,1\n", "lacks the column 'size', 'rooms'"),
+        ("a,b\n7,1\n", "lacks the columns 'size', 'rooms'"),
         ("size,rooms,size\n7,1,8\n", "two columns named 'size'"),
         ("size,rooms\nbig,1\nsmall,1\n", "row 2, column 'size'"),
         ("1,2,3,4,5\n", "5 columns.* 4 or 3 or 2"),

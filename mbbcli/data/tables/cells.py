@@ -16,7 +16,7 @@ from mbbcli.data.tables.header import Row
 from mbbcli.data.tables.layout import BLANK, Layout, Record, quoting, records
 from mbbcli.data.tables.spellings import MISSING_NUMBER, is_number, is_word
 from mbbcli.errors import MbbError
-from mbbcli.messages import counted, quoted
+from mbbcli.messages import counted, first_place, quoted
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,8 @@ def _idle_rows(text: bytes, layout: Layout, name: str, suspect: "pd.Series[bool]
         if not (record.row > end or record.cells[0].startswith("#")):
             raise _wrong_length(record, layout.width, name)
     if notes:
-        log.warning(f"Skipped {counted(len(notes), 'line')} of notes, first row {notes[0].row:,}.")
+        place = first_place(notes[0].row, len(notes))
+        log.warning(f"Skipped {counted(len(notes), 'line')} of notes, {place}.")
     # Above the last record, separators alone are a record, as is a blank line in a lone column.
     return [row for row, _, cells in idle if row > end or len(cells) <= 1 < layout.width]
 

@@ -126,6 +126,8 @@ def as_ids(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame | None:
 
 def cell_error(cells: Column, faulty: NDArray[np.bool_], file: str, fault: str) -> MbbError:
     row = cells.index[faulty][0]
+    if cells.index[0] > 1:  # something stands above the data
+        fault += " (Rows are counted from the top of the file, with any header.)"
     return MbbError(f"{file}, row {row:,}, column {quoted(str(cells.name))}: {fault}")
 
 

@@ -20,7 +20,7 @@ from mbbcli.data.tables.spellings import (
 )
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
-from mbbcli.messages import counted, quoted, shortened
+from mbbcli.messages import counted, first_place, quoted, shortened
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +81,9 @@ def labelled_rows(cells: pd.DataFrame, labels: Ints) -> tuple[pd.DataFrame, Ints
     """The rows that have a label, their labels, and their numbers among the data rows, from 1."""
     kept = labels != NO_LABEL
     if not kept.all():
-        count, first = counted((~kept).sum(), "row"), cells.index[~kept][0]
-        log.warning(f"Left out {count} with no label, first row {first:,}.")
+        rows = cells.index[~kept]
+        place = first_place(rows[0], len(rows))
+        log.warning(f"Left out {counted(len(rows), 'row')} with no label, {place}.")
         cells = cells[kept]
     return cells, labels[kept], np.flatnonzero(kept) + 1
 

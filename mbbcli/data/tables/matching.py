@@ -23,7 +23,7 @@ from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.table import Table, open_table
 from mbbcli.data.tables.totals import TOTAL, without_total
 from mbbcli.errors import MbbError
-from mbbcli.messages import counted, listed, quoted
+from mbbcli.messages import counted, listed, plural, quoted
 
 log = logging.getLogger(__name__)
 
@@ -131,8 +131,8 @@ def _places(table: Table, schema: Schema, needed: Sequence[str]) -> dict[str, st
         if len(missing) == len(needed):
             remedy = "If its first row is data, give --no-header"
         raise MbbError(
-            f"{table.name} lacks the column {listed(missing)}, which the model was trained with. "
-            f"{remedy}; the file has {listed(table.columns)}."
+            f"{table.name} lacks the {plural('column', len(missing))} {listed(missing)}, which the "
+            f"model was trained with. {remedy}; the file has {listed(table.columns)}."
         )
     for name in needed:
         if loose(f"{name} (2)") in others:

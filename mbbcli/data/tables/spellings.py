@@ -28,6 +28,7 @@ NUMBERS = {
 }
 IS_NEGATIVE = {"": False, "+": False, "-": True, "()": True}
 PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
+PADDED = re.compile(r"0\d+", re.ASCII)  # as codes are written, and numbers seldom
 QUANTITY = re.compile(r"([<>~≈]=? ?)?-?\d+([.,]\d+){0,1} ?[^\d\s]{0,5}|[-+]?inf(inity)?", re.I)
 
 CLOCK = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AP])M)?", re.I | re.A)

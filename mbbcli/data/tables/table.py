@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -41,6 +41,7 @@ class Table:
     sep: str = ","
     decimal: str = "."
     declared: Declared = Declared()  # noqa: RUF009
+    first_rows: Sequence[Sequence[str]] = ()  # of a text table, as typed
 
     def cells(self, as_text: Collection[str]) -> pd.DataFrame:
         """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
@@ -111,7 +112,16 @@ def _text_table(
     columns = distinct_names(layout.header or [""] * layout.width)
     parse = partial(read_cells, text, layout, name, path)
     remarks = remarks + layout.remarks
-    return Table(name, columns, layout.header, parse, remarks, layout.sep, layout.decimal)
+    return Table(
+        name,
+        columns,
+        layout.header,
+        parse,
+        remarks,
+        layout.sep,
+        layout.decimal,
+        first_rows=layout.body,
+    )
 
 
 def _typed_table(frame: pd.DataFrame, declared: Declared, name: str, remarks: list[str]) -> Table:

@@ -23,6 +23,7 @@ from mbbcli.data.tables.dates import as_times
 from mbbcli.data.tables.groups import as_groups, likely_group
 from mbbcli.data.tables.labels import class_summary, labelled_rows, refuse_dates, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
+from mbbcli.data.tables.spellings import PADDED
 from mbbcli.data.tables.table import Table, open_table
 from mbbcli.data.tables.totals import without_total
 from mbbcli.errors import MbbError, WrongCallError
@@ -46,6 +47,14 @@ class Roles:
     def is_feature(self, name: str) -> bool:
         serves_otherwise = name in (self.group, self.time, *self.ids) and name not in self.keep
         return name != self.label and name not in self.drop and not serves_otherwise
+
+    def uses(self) -> str:
+        """The columns that are no features because they have another use."""
+        named = [(name, "an --id") for name in self.ids]
+        named += [(self.time or "", "the --time"), (self.group or "", "the --group")]
+        uses = {name: use for name, use in named if name and name not in self.keep}
+        uses[self.label] = "the label"
+        return ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
 
 
 def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
@@ -87,6 +96,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     text = tuple(name for name in features if is_text(features[name]))
     if text:
         log.info(f"Read as categories: {listed(text)}.")
+    _warn_of_codes(table, features)
     return rows, Schema(
         columns=table.columns,
         features=tuple(features),
@@ -134,6 +144,9 @@ def _features(
     wanted = roles.keep | roles.text
     features: dict[str, Column] = {}
     left_out = defaultdict(list)
+    for name in dict.fromkeys(roles.ids):
+        if name not in roles.keep and replace(roles, ids=[]).is_feature(name):
+            left_out["named with --id"].append(name)
     for name in names:
         if name in table.declared.unused and name not in wanted:
             left_out["no input, as the file declares"].append(name)
@@ -157,5 +170,22 @@ def _features(
         remedy = "" if reason in ("empty", "constant") else " To use a column, give --keep."
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
     if not features:
-        raise MbbError(f"{table.name} has no feature left. Check --label, --drop and --keep.")
+        raise MbbError(
+            f"{table.name} has no feature left: {roles.uses()}. Check --label, --drop and --keep."
+        )
     return features
+
+
+def _warn_of_codes(table: Table, features: dict[str, Column]) -> None:
+    """A leading zero is lost in parsing, so only the first rows can still show one."""
+    padded = {
+        name: cell.strip()
+        for row in table.first_rows
+        for name, cell in zip(table.columns, row, strict=False)
+        if PADDED.fullmatch(cell.strip())
+    }
+    if names := [name for name in features if name in padded and not is_text(features[name])]:
+        log.warning(
+            f"Read {listed(names)} as numbers, despite leading zeros as in "
+            f"{quoted(padded[names[0]])}. To read a column of codes as categories, give --text."
+        )
