@@ -31,7 +31,7 @@ from mbbcli.engine.training.trained import Trained
 MAJORITY = "majority"
 POINTS = 4000  # for an effort of 1
 MOST_EFFORT = 45  # past this, runs take minutes and gain little
-MOST_CELLS = 30_000_000  # of the examples, which is 120 MB
+MOST_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
 START_ROWS = 1000  # a class, which is enough for a start's k-means
 
 
@@ -110,7 +110,8 @@ def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> R
     defaults, effort = recipe.defaults_for(objective_type), recipe.effort * GROWTH**growth
 
     features = embedding(rows.x[:1]).shape[1]
-    examples = _examples(task, embedding, effort, MOST_CELLS // (features + rows.classes), rng)
+    most = MOST_CELLS // (rows.x.shape[1] + features + rows.classes)
+    examples = _examples(task, embedding, effort, most, rng)
     shape = recipe.shape(rows, features, growth) | defaults.shape
     shape |= {name: given for name in shape if (given := getattr(settings, name))}
     model = recipe.start(*examples.typical(START_ROWS, rng), rows.classes, rng, **shape)

@@ -19,12 +19,16 @@ BLOCK_CELLS = 1 << 18
 LEAST_EXPONENT = -40  # keeps subnormal numbers, which are very slow, out of all products
 
 
+def block_rows(width: int) -> int:
+    return max(BLOCK_CELLS // width, 128)
+
+
 def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: int) -> NDArray[Any]:
     """Apply a row-wise function that needs `width` numbers a row, a block of rows at a time.
 
     Blocks may run on several threads, so the function must draw no random numbers.
     """
-    rows = max(BLOCK_CELLS // width, 128)
+    rows = block_rows(width)
     if len(x) <= rows:
         return function(x)
     firsts = range(0, len(x), rows)
@@ -38,7 +42,7 @@ def in_blocks(function: Callable[[Any], NDArray[Any]], x: NDArray[Any], width: i
 
 def sum_of_blocks(function: Callable[[Any], Floats], x: NDArray[Any], width: int) -> Floats:
     """The same for a function that sums over its rows."""
-    rows = max(BLOCK_CELLS // width, 128)
+    rows = block_rows(width)
     sums = shared_map(lambda first: function(x[first : first + rows]), range(0, len(x), rows))
     return sum(sums, next(sums))
 

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, at_least, in_blocks, side_by_side, squared_norms
+from mbbcli.engine.numerics.arrays import (
+    Floats,
+    Ints,
+    at_least,
+    in_blocks,
+    side_by_side,
+    squared_norms,
+)
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

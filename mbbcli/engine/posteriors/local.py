@@ -4,7 +4,15 @@ from math import ceil
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, decay, in_blocks, one_hot, row_dots, squared_norms
+from mbbcli.engine.numerics.arrays import (
+    Floats,
+    Ints,
+    decay,
+    in_blocks,
+    one_hot,
+    row_dots,
+    squared_norms,
+)
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.numerics.distances import nearest, nearest_other, squared_distances
 from mbbcli.engine.numerics.kmeans import kmeans

@@ -4,7 +4,7 @@ import sys
 import threading
 from functools import cached_property, partial
 from itertools import cycle
-from math import sqrt
+from math import ceil, inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,17 +19,19 @@ from mbbcli.threads import job_count, shared_map
 
 MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
-RATE, HIGHEST_RATE = 0.1, 0.3
-NODE_COLUMNS = 0.4  # the share that each split may choose from
-CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so both of the above rise
-SLOW_ROUNDS = 100  # a loss that falls for longer shows little noise, so the rate then rises
-PATIENCE, LEAST_GAIN = 12, 4e-4  # so many rounds must remove this share of the first loss
-TREE_COLUMNS = 100  # of a wider table, each tree sees a sample
+RATE, HIGHEST_RATE = 0.2, 0.3
+SLOW_ROUNDS = 60  # a loss that falls for longer shows little noise, so the rate then rises
+PATIENCE, LEAST_GAIN = 7, 4e-4  # so many rounds must remove this share of the first loss
+TREE_SHARE, NODE_SHARE = 0.7, 0.55  # of the columns, that each tree and each of its splits sees
+LEAST_COLUMNS, MOST_COLUMNS = 8, 100  # of a tree
+CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so both shares rise
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
 ONE_HOT_LIMITS = (4, 128)
 THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
 CLEAR_LOG_ODDS = 4.5  # 99 to 1
 BINNING_ROWS = 20_000
+ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them all
+CALL_TREES, CALL_ROWS = 20, 5000  # a call for predictions costs as much as a tree at so many rows
 QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
     "min_data_in_leaf": 5,
@@ -63,9 +65,26 @@ def lightgbm() -> Any:
 class Trees(Part):
     text: NDArray[np.uint8]  # LightGBM's own description of the trees
 
-    def __call__(self, x: Floats, **options: Any) -> Floats:
-        predict = partial(self._booster.predict, raw_score=True, **QUIET, **options)
-        return _posteriors(in_blocks(predict, x, 256).astype(x.dtype))
+    def __call__(self, x: Floats, clear: float = inf) -> Floats:
+        """A row whose best class leads by `clear` in log-odds is spared the later trees."""
+        return softmax(in_blocks(partial(self._scores, clear=clear), x, 128).astype(x.dtype))
+
+    def _scores(self, x: Floats, clear: float) -> Floats:
+        """A few trees at a time, which stay in the processor's cache: over twice as fast as all."""
+        booster, outputs = self._booster, self._booster.num_model_per_iteration()
+        # Each call has its own cost and reads the rows anew, which must stay the lesser part.
+        step = ceil((CALL_TREES + CALL_ROWS // len(x) + x.shape[1] / 2) / outputs)
+        scores = np.zeros((len(x), max(outputs, 2)))  # of two classes, the second alone is scored
+        unclear = np.arange(len(x))
+        for first in range(0, booster.current_iteration(), step):
+            more = booster.predict(x, first, step, raw_score=True, **QUIET)
+            scores[unclear, -outputs:] += more.reshape(len(x), outputs)
+            if clear < inf:
+                second, best = np.sort(scores[unclear], axis=1)[:, -2:].T
+                unclear, x = unclear[best - second < clear], x[best - second < clear]
+                if not len(x):
+                    break
+        return scores
 
     @cached_property
     def _booster(self) -> Any:
@@ -78,14 +97,16 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
     boldness = sqrt(max(len(rows) / CAUTIOUS_ROWS, 1))
+    columns = rows.x.shape[1]
+    seen = np.clip(TREE_SHARE * boldness * columns, LEAST_COLUMNS, MOST_COLUMNS)
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
         **({"objective": "binary"} if rows.classes == 2 else task),
         "num_leaves": int(np.clip(0.333 * sqrt(len(rows)), 6, 127)),
-        "feature_fraction": min(TREE_COLUMNS / rows.x.shape[1], 1),
-        "feature_fraction_bynode": min(NODE_COLUMNS * boldness, 1),
-        "learning_rate": min(RATE * boldness, HIGHEST_RATE),
-        "max_bin": int(np.clip(len(rows) // 20, 63, 255)),
+        "feature_fraction": min(float(seen) / columns, 1),
+        "feature_fraction_bynode": min(NODE_SHARE * boldness, 1),
+        "learning_rate": RATE,
+        "max_bin": min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15)),
         "num_threads": max(min(job_count() // len(folds), len(rows) // THREAD_ROWS), 1),
         "seed": int(rng.integers(2**31)),
         **PARAMETERS,
@@ -106,17 +127,15 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
-    kept = list(zip(boosters, _boost(boosters, RATE * boldness), strict=True))
+    kept = list(zip(boosters, _boost(boosters), strict=True))
     texts = (booster.model_to_string(rounds).encode() for booster, rounds in kept)
     trees = [Trees(np.frombuffer(text, np.uint8)) for text in texts]
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
-    # A point whose class is already plain is spared the later trees.
-    margin = CLEAR_LOG_ODDS * (2 if rows.classes == 2 else 1)  # LightGBM doubles a lone score
-    hasty = [partial(each, pred_early_stop=True, pred_early_stop_margin=margin) for each in trees]
+    hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
 
 
-def _boost(boosters: list[Any], first_rate: float) -> list[int]:
+def _boost(boosters: list[Any]) -> list[int]:
     """Add trees until the held-out loss stops falling, and give each fold's rounds to keep.
 
     The other folds choose them, if there are any, or a fold's held-out rows would look too good.
@@ -130,8 +149,8 @@ def _boost(boosters: list[Any], first_rate: float) -> list[int]:
     losses: list[float] = []
     by_fold = []
     for done in range(MOST_ROUNDS):
-        if done > SLOW_ROUNDS and done % 25 == 0:
-            rate = min(first_rate * done / SLOW_ROUNDS, HIGHEST_RATE)
+        if done > SLOW_ROUNDS and done % 15 == 0:
+            rate = min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)
             for booster in boosters:
                 booster.reset_parameter({"learning_rate": rate})
         by_fold.append(list(shared_map(grow, boosters)))
@@ -141,8 +160,3 @@ def _boost(boosters: list[Any], first_rate: float) -> list[int]:
             break
     of_others = np.array(losses)[:, None] - np.array(by_fold) * (len(boosters) > 1)
     return [int(best) + 1 for best in of_others.argmin(axis=0)]
-
-
-def _posteriors(scores: Floats) -> Floats:
-    """Of two classes, LightGBM scores the second alone."""
-    return softmax(scores if scores.ndim == 2 else np.column_stack([0 * scores, scores]))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mbbcli.engine.embedding import short_tailed_embedding
-from mbbcli.engine.numerics.arrays import Floats, Ints, some
+from mbbcli.engine.numerics.arrays import Floats, Ints, block_rows, some
 from mbbcli.engine.numerics.columns import distinct_counts, some_rows
 from mbbcli.engine.numerics.distances import nearest
 from mbbcli.engine.posteriors.estimate import Posteriors
@@ -57,6 +57,7 @@ class Augmenter:
     def __init__(self, rows: Rows, noise: float | None) -> None:
         self._rows, self._noise = rows, noise
         self._jitters, self._space = jitters(rows, noise), short_tailed_embedding(rows)
+        self._block_points = min(BLOCK_POINTS, block_rows(rows.x.shape[1]))
 
     def points(
         self, f: Posteriors, count: int, rng: np.random.Generator, strength: float = 1.0
@@ -64,7 +65,7 @@ class Augmenter:
         drawn, weights = self._rows.draw(count, rng)
         x = self._rows.x.take(drawn, axis=0)
         if self._noise != 0:
-            blocks = np.array_split(x, ceil(count / BLOCK_POINTS))
+            blocks = np.array_split(x, ceil(count / self._block_points))
             streams = zip(blocks, rng.spawn(len(blocks)), strict=True)
             x = np.concatenate(
                 list(shared_map(lambda pair: self._changed(*pair, strength), streams))
