@@ -105,20 +105,30 @@ def time_blocks(times: NDArray[Any], count: int = FOLDS) -> Ints:
     return blocks if blocks.any() else np.sign(later)  # nearly all rows share the first time
 
 
+def cross_validation_folds(
+    labels: Ints,
+    rng: np.random.Generator,
+    groups: Ints | None = None,
+    times: Floats | None = None,
+    count: int = FOLDS,
+) -> Ints:
+    """Folds that keep groups or runs of time whole, and else share out each class."""
+    if len(labels) < 2 * FOLDS:  # too few rows to spare any
+        return np.full(len(labels), ALWAYS_TRAINS, np.intp)
+    if groups is not None and np.ptp(groups):
+        return group_folds(groups, labels, rng, count)
+    if times is not None and np.ptp(times):
+        return time_blocks(times, count)
+    return stratified_folds(labels, rng, count)
+
+
 def fitting_folds(
     labels: Ints, rng: np.random.Generator, groups: Ints | None = None, times: Floats | None = None
 ) -> Ints:
     """The folds of one fit. Each costs a training, so only as many are held out as it takes."""
-    if len(labels) < 2 * FOLDS:  # too few rows to spare any
-        return np.full(len(labels), ALWAYS_TRAINS, np.intp)
     wanted = max(ENOUGH_HELD_OUT, LEAST_HELD_SHARE * len(labels))
     count = max(FOLDS, int(2 * len(labels) / wanted))
-    if groups is not None and np.ptp(groups):
-        folds = group_folds(groups, labels, rng, count)
-    elif times is not None and np.ptp(times):
-        folds = time_blocks(times, count)
-    else:
-        folds = stratified_folds(labels, rng, count)
-    used = round(wanted * count / len(labels)) if len(labels) < PLENTY else 1
+    folds = cross_validation_folds(labels, rng, groups, times, count)
+    used = round(wanted * count / max(len(labels), 1)) if len(labels) < PLENTY else 1
     folds[folds >= used] = ALWAYS_TRAINS
     return folds

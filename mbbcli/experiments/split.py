@@ -1,6 +1,7 @@
 """Fitting any arm to a split's training rows, and predicting its test rows."""
 
 import warnings
+from dataclasses import replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -11,8 +12,8 @@ from mbbcli.classifier import Classifier, Groundwork
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.encoding import Encoder
 from mbbcli.engine.fit import Task
-from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.rows import Rows
+from mbbcli.engine.numerics.arrays import Floats, Ints, stream
+from mbbcli.engine.rows import Rows, cross_validation_folds
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import MbbError
 from mbbcli.experiments.imported import imported
@@ -51,8 +52,9 @@ class Split:
         key = settings.estimator, settings.neighbours
         if key not in self._groundworks:
             self._groundworks[key] = Groundwork.of(self.train, settings, self.seed)
-        groundwork, began = self._groundworks[key], perf_counter()
-        settings = method.settle(Task(groundwork.rows, self.costs, self.seed), settings)
+        groundwork = self._groundworks[key]
+        task, began = Task(self._folded(groundwork.rows), self.costs, self.seed), perf_counter()
+        settings = method.settle(task, settings)
         groundwork = groundwork._replace(seconds=groundwork.seconds + perf_counter() - began)
         return Classifier.fit(
             self.train, settings, self.seed, costs=self.costs, groundwork=groundwork
@@ -94,7 +96,15 @@ class Split:
         probabilities[:, np.asarray(known, np.intp)] = estimator.predict_proba(x)
         return probabilities
 
+    def _folded(self, rows: Rows) -> Rows:
+        """A method that cross-validates gets every fold, though the estimator may use fewer."""
+        rng, train = stream(self.seed, "folds"), self.train
+        folds = cross_validation_folds(rows.labels, rng, train.groups, train.times)
+        return replace(rows, folds=folds)
+
     @cached_property
     def _encoded(self) -> tuple[Rows, Floats]:
         encoder = Encoder.fit(self.train.features)
-        return encoder.rows(self.train, self.seed), encoder.transform(self.test.features)
+        return self._folded(encoder.rows(self.train, self.seed)), encoder.transform(
+            self.test.features
+        )

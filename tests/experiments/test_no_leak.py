@@ -5,7 +5,9 @@ import pytest
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import Source
 from mbbcli.data.tables.reading import Schema
-from mbbcli.experiments.methods import METHODS
+from mbbcli.engine.settings import Settings
+from mbbcli.experiments.methods import METHODS, Method
+from mbbcli.experiments.peers import Majority, Peer
 from mbbcli.experiments.split import Split
 
 
@@ -30,3 +32,21 @@ def test_changing_the_test_rows_changes_no_model(name):
     method = METHODS[name]
     models = [split.fit(method, method.settings({})) for split in (first, second)]
     np.testing.assert_array_equal(*(model.probabilities(table) for model in models))
+
+
+def test_methods_that_cross_validate_test_on_every_row_of_a_large_table():
+    labels = np.arange(20_000) % 2
+    data = Dataset.of_array(np.random.default_rng(0).normal(size=(20_000, 2)), labels, ("a", "b"))
+    split, folds = Split(data, data.take(np.arange(10)), seed=0), []
+
+    def build(rows, seed):
+        folds.append(rows.folds)
+        return Majority(rows, seed)
+
+    def settle(task, settings):
+        folds.append(task.rows.folds)
+        return settings
+
+    split.by_peer(Peer(build))
+    split.fit(Method(settle=settle), Settings(model="plug-in", estimator="kernel"))
+    assert [np.bincount(each + 1).tolist() for each in folds] == [[0] + [4000] * 5] * 2
