@@ -29,6 +29,7 @@ from mbbcli.engine.rows import Rows, each_fold
 
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
+STARTS = 2  # at the chosen count, since one in about twenty ends in a poor local optimum
 SEARCH_ROWS = 8000
 LEAST_VARIANCE = 1e-3
 LEAST_VALUES = 20  # of a column that counts as measured
@@ -97,7 +98,7 @@ def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
             maps, constants = best_mixture(embedding(rows.x[used]), counts[label], metric, rng)
             # The weights count rows, so they must count the unused ones too.
             mixtures.append(Gaussians(maps, constants + log(len(own) / len(used))))
-            counts[label] = [len(maps)]
+            counts[label] = [len(maps)] * STARTS
         maps, constants = (np.concatenate(part) for part in zip(*mixtures, strict=True))
         owners = one_hot(np.repeat(present, [len(each.maps) for each in mixtures]), rows.classes)
         return Chain((embedding, ClassDensities(maps, constants, owners)))

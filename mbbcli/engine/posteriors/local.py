@@ -20,9 +20,9 @@ from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
 from mbbcli.threads import shared_map
 
-MOST_CELL_ROWS = 1000
+MOST_CELL_ROWS = 600
 OWN_ROWS = 280  # of an average cell
-OVERLAP = 2.4  # a cell learns from this many times its own rows, so that no seam shows
+OVERLAP = 1.8  # a cell learns from this many times its own rows, so that no seam shows
 NEAR_CELLS = 16  # from which it borrows those rows
 MOST_CELLS = 40  # that one k-means places
 LEAST_TESTED_ROWS = 600

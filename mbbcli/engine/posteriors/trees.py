@@ -5,7 +5,7 @@ import threading
 from functools import cached_property, partial
 from itertools import cycle
 from math import ceil, inf, sqrt
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
 CLEAR_LOG_ODDS = 4.5  # 99 to 1
 BINNING_ROWS = 20_000
 ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them all
-CALL_TREES, CALL_ROWS = 20, 5000  # a call for predictions costs as much as a tree at so many rows
+STAGE_TREES = 24
 QUIET = {"verbosity": -1, "num_threads": 1}
 PARAMETERS = {
     "min_data_in_leaf": 5,
@@ -63,32 +63,45 @@ def lightgbm() -> Any:
 
 
 class Trees(Part):
-    text: NDArray[np.uint8]  # LightGBM's own description of the trees
+    """Boosted trees in stages of a few, which stay in the processor's cache: twice as fast.
+
+    Each stage is a model of its own. One model cannot serve threads that ask for different rounds.
+    """
+
+    text: NDArray[np.uint8]  # LightGBM's own description of each stage, with a zero byte between
+
+    @classmethod
+    def of(cls, booster: Any, rounds: int) -> Self:
+        # Each stage reads the rows anew, which must stay the lesser part of its work.
+        step = ceil((STAGE_TREES + booster.num_feature() / 2) / booster.num_model_per_iteration())
+        stages = (
+            booster.model_to_string(min(step, rounds - first), first)
+            for first in range(0, rounds, step)
+        )
+        return cls(np.frombuffer("\0".join(stages).encode(), np.uint8))
 
     def __call__(self, x: Floats, clear: float = inf) -> Floats:
-        """A row whose best class leads by `clear` in log-odds is spared the later trees."""
-        return softmax(in_blocks(partial(self._scores, clear=clear), x, 128).astype(x.dtype))
-
-    def _scores(self, x: Floats, clear: float) -> Floats:
-        """A few trees at a time, which stay in the processor's cache: over twice as fast as all."""
-        booster, outputs = self._booster, self._booster.num_model_per_iteration()
-        # Each call has its own cost and reads the rows anew, which must stay the lesser part.
-        step = ceil((CALL_TREES + CALL_ROWS // len(x) + x.shape[1] / 2) / outputs)
-        scores = np.zeros((len(x), max(outputs, 2)))  # of two classes, the second alone is scored
-        unclear = np.arange(len(x))
-        for first in range(0, booster.current_iteration(), step):
-            more = booster.predict(x, first, step, raw_score=True, **QUIET)
-            scores[unclear, -outputs:] += more.reshape(len(x), outputs)
-            if clear < inf:
-                second, best = np.sort(scores[unclear], axis=1)[:, -2:].T
-                unclear, x = unclear[best - second < clear], x[best - second < clear]
-                if not len(x):
-                    break
-        return scores
+        """A row whose best class leads by `clear` in log-odds is spared the later stages."""
+        return softmax(in_blocks(partial(_scores, self._stages, clear), x, 128).astype(x.dtype))
 
     @cached_property
-    def _booster(self) -> Any:
-        return lightgbm().Booster(model_str=self.text.tobytes().decode())
+    def _stages(self) -> list[Any]:
+        texts = self.text.tobytes().decode().split("\0")
+        return [lightgbm().Booster(model_str=text) for text in texts]
+
+
+def _scores(stages: list[Any], clear: float, x: Floats) -> Floats:
+    outputs = stages[0].num_model_per_iteration()
+    scores = np.zeros((len(x), max(outputs, 2)))  # of two classes, the second alone is scored
+    unclear = np.arange(len(x))
+    for stage in stages:
+        scores[unclear, -outputs:] += stage.predict(x, raw_score=True, **QUIET).reshape(-1, outputs)
+        if clear < inf:
+            second, best = np.sort(scores[unclear], axis=1)[:, -2:].T
+            unclear, x = unclear[best - second < clear], x[best - second < clear]
+            if not len(x):
+                break
+    return scores
 
 
 def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
@@ -128,8 +141,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
     kept = list(zip(boosters, _boost(boosters), strict=True))
-    texts = (booster.model_to_string(rounds).encode() for booster, rounds in kept)
-    trees = [Trees(np.frombuffer(text, np.uint8)) for text in texts]
+    trees = [Trees.of(booster, rounds) for booster, rounds in kept]
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
     hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
