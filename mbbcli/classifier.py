@@ -21,7 +21,6 @@ from mbbcli.data.migrations import from_format_1
 from mbbcli.data.model_file import damaged, read_model_file, write_model_file
 from mbbcli.data.outlook import Outlook, held_out_answers
 from mbbcli.data.tables.reading import Schema
-from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.history import History, history
 from mbbcli.engine.fit import estimated, fit
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised
@@ -89,8 +88,7 @@ class Classifier:
         Given their groundwork, it is one of several to be tested, and needs no outlook. Else the
         outlook allows for copies and series, unless the rows are `independent`.
         """
-        ground = groundwork or Groundwork.of(data, settings, seed)
-        encoder, rows, estimate, earlier = ground
+        encoder, rows, estimate, earlier = groundwork or Groundwork.of(data, settings, seed)
         began = perf_counter() - earlier
         costs = np.ones(rows.classes, np.float32) if costs is None else costs.astype(np.float32)
         with one_thread():
@@ -101,7 +99,7 @@ class Classifier:
             if not groundwork:
                 estimator = partial(estimated, settings=settings, seed=seed)
                 answers = held_out_answers(data, rows, estimate, estimator, seed, independent)
-                outlook = _outlook(ground, *answers, found.excess, costs)
+                outlook = Outlook.of(found, rows, answers, costs, encoder.columns)
         schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))
         known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
         return cls(
@@ -222,18 +220,6 @@ class Classifier:
             and np.isfinite(posteriors).all()
         ):
             raise ValueError
-
-
-def _outlook(
-    ground: Groundwork, posteriors: Floats, labels: Ints, excess: float, costs: Floats
-) -> Outlook:
-    """The plug-in rule's error on held-out rows, and what the model loses beside that rule."""
-    rows, wrong = ground.rows, (posteriors * costs).argmax(axis=1) != labels
-    return Outlook(
-        expected_error=float(np.clip(wrong.mean() + excess, 0, 1)) if len(wrong) else None,
-        majority_error=1 - rows.counts.max() / len(rows),
-        giveaways=tuple(ground.encoder.columns[column] for column in giveaways(rows)),
-    )
 
 
 def _ranges(data: Dataset, encoder: Encoder) -> dict[str, tuple[float, float]]:

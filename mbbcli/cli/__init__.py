@@ -1,5 +1,7 @@
 """The `mbb` group and its one error handler."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -14,6 +16,8 @@ from mbbcli.errors import MbbError
 
 # Apple's Accelerate reads this as NumPy loads, and cannot be limited afterwards.
 os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+# Python would search the libraries' objects for garbage as it exits, for a sixth of a second.
+atexit.register(gc.freeze)
 
 # A command's module loads only when it runs, so that `mbb --help` imports no NumPy.
 COMMANDS = {

@@ -38,7 +38,9 @@ START_ROWS = 1000  # a class, which is enough for a start's k-means
 class Fit(NamedTuple):
     kind: str  # the model that was kept
     rule: Posteriors  # it predicts the class with the largest cost-weighted posterior
-    excess: float = 0.0  # of its error over the plug-in rule's, by the estimate's own account
+    # How far its error and its mean cost exceed the plug-in rule's, by the estimate's own account.
+    excess: float = 0.0
+    regret: float = 0.0
     run: Run | None = None
     points: Points | None = None  # that training never saw, with cost-weighted posteriors
 
@@ -50,6 +52,7 @@ class Task(NamedTuple):
     costs: Floats  # (C,) of missing each class
     seed: int
     points: Callable[[int], Points] | None = None  # gives so many; None to learn from the rows
+    effort: float = 1  # a factor on each recipe's
 
 
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
@@ -69,8 +72,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         run = supervised(Task(rows, costs, seed), settings)
         return _calibrated(settings.model, run, judge, costs)
 
-    asked = estimate.quick or estimate.posteriors
-    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")))
+    lineup, asked = ESTIMATORS[settings.estimator], estimate.quick or estimate.posteriors
+    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")), lineup.effort)
 
     def trainers(kind: str) -> list[Trainer]:
         """On the directions that matter, if the estimate found any; and on all features."""
@@ -89,12 +92,11 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         kind, recipe = settings.model, RECIPES[settings.model]
         is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
         room = 1 if is_settled else MOST_EFFORT / recipe.effort
-        tolerance = recipe.tolerance * ESTIMATORS[settings.estimator].slack
-        run = grown(trainers(kind), judge, tolerance, room)
+        run = grown(trainers(kind), judge, recipe.tolerance * lineup.slack, room)
     if run.regret > judge.majority_regret:
         majority = Priors(rows.counts / len(rows))
         scores = majority(judge.points.x) * costs
-        return Fit(MAJORITY, majority, _excess(scores, judge.points, costs))
+        return Fit(MAJORITY, majority, *_excesses(scores, judge, costs))
     return _calibrated(kind, run, judge, costs)
 
 
@@ -107,7 +109,8 @@ def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> R
     """Start a model, warm it up if its kind needs that, and descend on the objective."""
     rows, rng = task.rows, stream(task.seed, "training")
     recipe, objective_type = RECIPES[settings.model], settings.objective_type
-    defaults, effort = recipe.defaults_for(objective_type), recipe.effort * GROWTH**growth
+    defaults = recipe.defaults_for(objective_type)
+    effort = task.effort * recipe.effort * GROWTH**growth
 
     features = embedding(rows.x[:1]).shape[1]
     most = MOST_CELLS // (rows.x.shape[1] + features + rows.classes)
@@ -138,11 +141,12 @@ def _calibrated(kind: str, run: Run, judge: Judge, costs: Floats) -> Fit:
     x, _, weights, weighted = judge.points
     scores = run.model.scores(run.embedding(x))
     rule = Trained(run.embedding, run.model, fitted_calibration(scores, weighted, weights), costs)
-    return Fit(kind, rule, _excess(scores, judge.points, costs), run, judge.points)
+    return Fit(kind, rule, *_excesses(scores, judge, costs), run, judge.points)
 
 
-def _excess(scores: Floats, points: Points, costs: Floats) -> float:
-    """How much more often the best of these scores errs than the plug-in rule, costs aside."""
-    posteriors = points.posteriors / costs
-    ours, best = (regrets(posteriors, each.argmax(axis=1)) for each in (scores, points.posteriors))
-    return float(np.mean(points.weights * (ours - best)))
+def _excesses(scores: Floats, judge: Judge, costs: Floats) -> tuple[float, float]:
+    """How much more than the plug-in rule the best of these scores errs, and how much it costs."""
+    _, _, weights, weighted = judge.points
+    predicted, posteriors = scores.argmax(axis=1), weighted / costs
+    more = regrets(posteriors, predicted) - regrets(posteriors, weighted.argmax(axis=1))
+    return float(np.mean(weights * more)), judge.regret(predicted)

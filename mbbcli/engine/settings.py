@@ -51,6 +51,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
     slack: float = 1  # a factor on the regret that a model may keep before it grows
+    effort: float = 1  # a factor on the points and the rounds of a model's training
     load: Callable[[], object] = lambda: None  # the libraries that it needs
 
 
@@ -63,7 +64,8 @@ ESTIMATORS = {
     "stack": Lineup(
         (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
     ),
-    "kernel": Lineup((kernel_ridges,), slack=3),  # chosen for speed, which growth would undo
+    # Chosen for speed, which long training would undo.
+    "kernel": Lineup((kernel_ridges,), slack=3, effort=2 / 3),
     "neighbours": Lineup((neighbours,), slack=3),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
@@ -142,7 +144,9 @@ class Settings(BaseModel):
         le=1,
         description="Weight β of MBB's penalty on prototypes; 0 if not given.",
     )
-    prototypes: int | None = Field(default=None, ge=1, le=5000, description="Prototypes a class.")
+    prototypes: int | None = Field(
+        default=None, ge=1, le=5000, description="Prototypes for each class."
+    )
     hidden: Layers | None = Field(
         default=None, description="Units in each hidden layer, such as 64,32."
     )
@@ -174,7 +178,8 @@ class Settings(BaseModel):
         default=None,
         ge=0,
         le=10,
-        description="Deviation of the noise that makes points from rows; 0 keeps the rows.",
+        description="Noise on the copies of the rows that MBB trains on, in standard deviations; "
+        "0 trains on the rows themselves.",
     )
 
     @model_validator(mode="before")

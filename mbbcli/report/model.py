@@ -28,6 +28,8 @@ def model_facts(classifier: Classifier) -> Facts:
         "costs": [float(f"{cost:.7g}") for cost in classifier.costs],
         "expected_error": outlook and outlook.expected_error,
         "majority_error": outlook and outlook.majority_error,
+        "expected_cost": outlook and outlook.expected_cost,
+        "constant_cost": outlook and outlook.constant_cost,
         "columns": [_column(classifier, name) for name in classifier.encoder.columns],
         "origin": {
             "data": origin and origin.name,

@@ -11,14 +11,15 @@ from mbbcli.messages import counted, listed
 from mbbcli.report.tables import Grid
 
 SIZE_NOUNS = {"rows": "row", "features": "feature", "classes": "class"}
-MOST_CHECKED_ROWS = 20_000  # asking a plug-in about every row can take longer than its fit
+PLUG_IN_ROWS = 5000  # asking a plug-in about every row can take longer than its fit
 
 
 def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
     curve = classifier.history.boundaryness if classifier.history else np.array([np.nan])
     before, after = (None if np.isnan(h) else float(h) for h in curve[[0, -1]])
-    checked = rows.take(some(len(rows), MOST_CHECKED_ROWS, np.random.default_rng(0)))
-    predicted, trained = classifier.predict(checked.features), classifier.trained
+    trained, rng = classifier.trained, np.random.default_rng(0)
+    checked = rows if trained else rows.take(some(len(rows), PLUG_IN_ROWS, rng))
+    predicted = classifier.predict(checked.features)
     return {
         "rows": len(rows),
         "features": rows.features.shape[1],
@@ -29,7 +30,7 @@ def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
         "bytes": classifier.size,
         **(classifier.outlook.model_dump() if classifier.outlook else {}),
         "train_error": float(np.mean(predicted != checked.labels)),
-        "never_predicted": _never_predicted(classifier, rows, set(predicted.tolist())),
+        "never_predicted": _never_predicted(classifier, rows, set(np.unique(predicted).tolist())),
         "boundaryness": {"before": before, "after": after},
         "seconds": classifier.seconds,
     }
@@ -37,7 +38,7 @@ def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
 
 def _never_predicted(classifier: Classifier, rows: Dataset, predicted: set[int]) -> list[str]:
     """A rare class may have missed the sample, so its own rows are asked too."""
-    missing = np.flatnonzero(~np.isin(rows.labels, list(predicted)))[:MOST_CHECKED_ROWS]
+    missing = np.flatnonzero(~np.isin(rows.labels, list(predicted)))[:PLUG_IN_ROWS]
     if len(missing):
         predicted |= set(classifier.predict(rows.take(missing).features).tolist())
     return [name for label, name in enumerate(rows.classes) if label not in predicted]
@@ -56,6 +57,8 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
         )
         lines.append(["boundary-ness", f"{before} at the start, {after} at the end"])
         notes.append("Boundary-ness is 1 where the estimated posteriors on the boundary are equal.")
+        if classifier.history and classifier.history.returned_to_start:
+            notes.append("The rounds did not improve on the start, so the start was kept.")
     lines.append(["seconds", f"{facts['seconds']:.2f}"])
     if never := facts["never_predicted"]:
         notes.append(
@@ -70,21 +73,32 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
 def outlook_lines(classifier: Classifier) -> list[list[str]]:
     if not (outlook := classifier.outlook):
         return []
-    error = outlook.expected_error
-    expected = "too few rows to tell" if error is None else f"{error:.3f}"
-    return [
-        [
-            "error to expect on new rows",
-            expected,
-        ],
-        ["error of always naming the largest class", f"{outlook.majority_error:.3f}"],
+    expected = _figure(outlook.expected_error)
+    if outlook.held_out_rows:
+        expected += f", from {counted(outlook.held_out_rows, 'held-out row')}"
+    lines = [
+        ["error to expect on new rows", expected],
+        ["error of always naming the largest class", _figure(outlook.majority_error)],
     ]
+    if outlook.constant_cost is None:
+        return lines
+    stakes = classifier.costs * np.array(classifier.counts)
+    loss = "balanced error" if np.allclose(stakes[stakes > 0], stakes.max()) else "mean cost"
+    return [
+        [f"{loss} to expect", _figure(outlook.expected_cost)],
+        [f"{loss} of always naming one class", _figure(outlook.constant_cost)],
+        *lines,
+    ]
+
+
+def _figure(loss: float | None) -> str:
+    return "too few rows to tell" if loss is None else f"{loss:.3f}"
 
 
 def model_line(classifier: Classifier) -> str:
     """The kind of model, its size and how it was trained."""
     if not classifier.trained:
-        return f"{classifier.kind} rule, {max(classifier.size // 1000, 1):,} kB"
+        return f"{classifier.kind} rule, {max(classifier.size // 1000, 1):,} kB in memory"
     beta = "" if classifier.beta is None else f", β = {classifier.beta:g}"
     size = counted(classifier.trained.size, "parameter")
-    return f"{classifier.kind}, {size}, by {classifier.settings.objective}{beta}"
+    return f"{classifier.kind}, {size}, trained by {classifier.settings.objective}{beta}"

@@ -223,6 +223,35 @@ def test_the_expected_error_allows_for_rows_that_depend_on_each_other(mbb, case,
     assert notice in wary.stderr
 
 
+@pytest.mark.parametrize(
+    ("flags", "loss", "figure", "constant"),
+    [
+        (["--balance"], "balanced error", "balanced_error", 0.5),
+        (["--cost", "bad=4"], "mean cost", "cost", 1 / 3),
+    ],
+)
+def test_under_costs_train_says_what_cost_to_expect(mbb, tmp_path, flags, loss, figure, constant):
+    def loans(count, seed):
+        bad = np.arange(count) % 12 == 0
+        debt = np.random.default_rng(seed).normal(1.5 * bad)
+        return text(pd.DataFrame({"debt": debt, "loan": np.where(bad, "bad", "good")}))
+
+    model = tmp_path / "model.npz"
+    options = ["--estimator", "kernel", "--independent", "--out", model]
+    facts = json_of(mbb("train", "-", *flags, *options, "--format", "json", input=loans(3600, 0)))
+    tested = json_of(mbb("evaluate", model, "-", "--format", "json", input=loans(24_000, 1)))
+    assert facts["expected_cost"] == pytest.approx(tested[figure], abs=0.03)
+    assert facts["constant_cost"] == pytest.approx(constant)
+    assert f"{loss} to expect" in mbb("show", model).stdout
+
+
+def test_a_few_flawless_rows_do_not_promise_a_flawless_model(mbb):
+    table = pd.DataFrame({"size": np.r_[0:6, 20:26] / 7, "kind": ["a"] * 6 + ["b"] * 6})
+    facts = json_of(mbb("train", "-", "--model", "plug-in", "--format", "json", input=text(table)))
+    assert (facts["held_out_rows"], facts["expected_cost"]) == (12, None)
+    assert facts["expected_error"] == pytest.approx(0.5 / 13)
+
+
 def test_train_names_a_column_that_gives_the_label_away(mbb):
     table = pets(200, 0)
     table.insert(0, "bill", pd.factorize(table["kind"])[0] * 7)

@@ -169,6 +169,8 @@ def test_a_harmful_run_leaves_the_model_as_it_began(fitted, blob_table):
     )
     assert wild.history.error[1] > wild.history.error[0]
     np.testing.assert_array_equal(wild.predict(x), start.predict(x))
+    assert wild.history.returned_to_start
+    assert not start.history.returned_to_start
 
 
 def test_no_model_is_worse_than_the_majority_rule(fitted):

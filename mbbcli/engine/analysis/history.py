@@ -23,6 +23,11 @@ class History(NamedTuple):
     boundaryness: Floats
     error: Floats
 
+    @property
+    def returned_to_start(self) -> bool:
+        """Whether training moved the model, and model selection then preferred the start."""
+        return len(self.round) > 2 and self.loss[0] == self.loss[-1] != self.loss[-2]
+
 
 def history(run: Run, rows: Rows, fresh: Points) -> History:
     few = rows.take(some(len(rows), MEASURED_ROWS, np.random.default_rng(0)))

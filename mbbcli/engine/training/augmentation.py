@@ -14,7 +14,7 @@ from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.rows import Rows
 from mbbcli.threads import shared_map
 
-DONORS = 64  # a near donor is the nearest of so many rows
+DONORS = 32  # a near donor is the nearest of so many rows
 NEAR_SHARE = 0.7  # of the points; the others take any row, which shows each column's own effect
 NEAR_SWAPS, FAR_SWAPS = 0.3, 0.15  # the usual chance that a cell is swapped for the donor's
 BLOCK_POINTS = 1000  # that share their donors

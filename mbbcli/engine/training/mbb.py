@@ -12,7 +12,7 @@ from mbbcli.engine.training.boundary import DAMPING, Anchors, entropy, find_anch
 from mbbcli.engine.training.objective import Batch, Examples, Objective, Schedule
 
 ROUNDS, EPOCHS, ANCHORS = 30, 2, 300  # the rounds are for an effort of 1
-FIRST_BAND, LAST_BAND = 0.6, 0.12  # the quantiles of the gaps that set σ
+FIRST_BAND, LAST_BAND = 0.6, 0.2  # the quantiles of the gaps that set σ
 # The paper leaves the scale of L beside the penalty open. At this one, its βs act as it reports.
 PENALTY_SCALE = 0.1
 PAPER_ROWS = 1000

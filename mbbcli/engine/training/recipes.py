@@ -65,7 +65,7 @@ PROTOTYPES = Recipe(
     tolerance=0.8,
     defaults={
         Mbb: Defaults(
-            (Descent(sgd, 0.07, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))
+            (Descent(sgd, 0.09, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))
         ),
         Mce: Defaults((Descent(sgd, 1.0, 0.8), Descent(adam, 0.03, 0.8))),
         SquaredError: Defaults(

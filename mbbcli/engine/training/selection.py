@@ -15,7 +15,7 @@ from mbbcli.engine.training.augmentation import Augmenter, Points
 from mbbcli.engine.training.loop import Path, end_of
 from mbbcli.engine.training.objective import Objective
 
-LEAST_POINTS, MOST_POINTS = 1000, 6000
+LEAST_POINTS, MOST_POINTS = 750, 6000
 LIKE_NEW_ROWS = 0.7  # the strength of augmentation at which regret matches that on real test rows
 OUT_OF_REACH = 2.2  # times the last kind's allowance, which that kind would not make up
 GROWTH = 3  # the factor on a model's effort from one run to the next
