@@ -2,8 +2,10 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, TypeAlias
+from statistics import median
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -57,7 +59,7 @@ def as_inferred(
     if not verbatim and _holds_numbers(cells, decimal):
         return as_numbers(cells, decimal, file, remedy)
     # NA among EU and AS is a region.
-    codes = [bool(ABBREVIATION.fullmatch(cell)) for cell in _common_values(cells).index]
+    codes = [bool(ABBREVIATION.fullmatch(cell)) for cell in _common_values(cells)]
     known = ["na"] if codes and 2 * sum(codes) >= len(codes) and not verbatim else []
     return as_categories(cells, decimal, verbatim, known)
 
@@ -133,8 +135,8 @@ def cell_error(cells: Column, faulty: NDArray[np.bool_], file: str, fault: str) 
 
 def holds_dates(cells: Column) -> bool:
     counts = _common_values(cells)
-    dates = [bool(DATE.fullmatch(cell)) and not is_number(cell) for cell in counts.index]
-    return bool(counts[dates].sum() > 0.9 * counts.sum())
+    dates = sum(n for cell, n in counts.items() if DATE.fullmatch(cell) and not is_number(cell))
+    return dates > 0.9 * counts.total()
 
 
 def why_useless(values: Column) -> str | None:
@@ -183,29 +185,33 @@ def _holds_numbers(cells: Column, decimal: str) -> bool:
     if not is_text(cells):
         return True
     counts = _common_values(cells)
-    readable = np.array([number(cell, decimal) is not None for cell in counts.index], bool)
-    numbers, words = counts[readable], counts[~readable]
-    if words.empty:
+    words = {cell: n for cell, n in counts.items() if number(cell, decimal) is None}
+    numbers = [n for cell, n in counts.items() if cell not in words]
+    if not words:
         return True
-    common = numbers.empty or words.min() >= max(2, 0.05 * counts.sum())
+    common = not numbers or min(words.values()) >= max(2, 0.05 * counts.total())
     if common and len(counts) <= FEW_VALUES:
         return False  # levels, such as 1, 2 and 3+, or 1st and 2nd
-    recur = words.min() >= 2 and numbers.median() >= 2 and len(counts) <= FEW_LEVELS
-    if recur and not any(map(is_number, words.index)):
-        name, levels = quoted(str(cells.name)), listed(list(words.index))
+    recur = numbers and min(words.values()) >= 2 and median(numbers) >= 2
+    if recur and len(counts) <= FEW_LEVELS and not any(map(is_number, words)):
+        name, levels = quoted(str(cells.name)), listed(sorted(words))
         log.warning(f"Took the numbers in {name} for levels, as {levels} recurs among them.")
         return False
-    numeric = np.array([is_quantity(cell) for cell in counts.index], bool)
-    if (~numeric).sum() > max(FEW_VALUES, 0.1 * len(counts)):
+    numeric = [n for cell, n in counts.items() if is_quantity(cell)]
+    if len(counts) - len(numeric) > max(FEW_VALUES, 0.1 * len(counts)):
         return False  # codes, some of which have no letters
-    return bool(2 * counts[numeric].sum() >= counts.sum() or 2 * numeric.sum() > len(counts))
+    return 2 * sum(numeric) >= counts.total() or 2 * len(numeric) > len(counts)
 
 
-def _common_values(cells: Column) -> "pd.Series[int]":
+def _common_values(cells: Column) -> Counter[str]:
     """How often each value occurs; where there are very many, among evenly spread cells."""
-    if len(cells.cat.categories) > JUDGED_CELLS:
-        cells = cells.dropna().iloc[:: 1 + cells.count() // JUDGED_CELLS]
-    counts = cells.value_counts()
-    counts = counts[counts > 0]
-    counts = counts.groupby([cell.strip() for cell in counts.index]).sum()
-    return counts[~counts.index.isin(MISSING_NUMBER)]
+    coded = cast(pd.Categorical, cells.array)
+    codes = coded.codes[coded.codes >= 0]
+    if len(coded.categories) > JUDGED_CELLS:
+        codes = codes[:: 1 + len(codes) // JUDGED_CELLS]
+    by_code, counts = np.bincount(codes), Counter[str]()
+    seen = np.flatnonzero(by_code)
+    for cell, count in zip(coded.categories[seen].tolist(), by_code[seen].tolist(), strict=True):
+        if (value := cell.strip()) not in MISSING_NUMBER:
+            counts[value] += count
+    return counts
