@@ -61,7 +61,8 @@ def process_seconds(*command: object, repeats: int = 1) -> float:
 
 
 def versus(work: str, ours: float, peer: str, theirs: float) -> list[str]:
-    return [work, f"{ours:.3g} s", f"{peer} {theirs:.3g} s", f"{theirs / ours:.2f}× as fast"]
+    result = f"{theirs / ours:.3g}× as fast" if ours <= theirs else f"{ours / theirs:.2f}× as long"
+    return [work, f"{ours:.3g} s", f"{peer} {theirs:.3g} s", result]
 
 
 def against_catboost(names: Sequence[str], seed: int) -> Rows:
@@ -192,8 +193,7 @@ def scaling(seed: int) -> Rows:
     steps = ("rows", 5000), ("rows", 50_000), ("columns", 20), ("classes", 3), ("categories", 20)
     for what, size in steps:
         before, after = (seconds(fit(**{what: count})) for count in (size, 10 * size))
-        step = f"{size:,} to {10 * size:,} {what}"
-        yield [step, f"{before:.2g} to {after:.2g} s", "", f"{after / before:.1f}× the time"]
+        yield versus(f"{10 * size:,} {what}", after, f"{size:,} {what}", before)
     for name, work in {
         "60 rows × 20,000 columns": fit(rows=60, columns=20_000, categories=0),
         "100,000 rows × 1,000 classes": fit(rows=100_000, classes=1000, categories=0),
@@ -227,7 +227,7 @@ def commands(seed: int) -> Rows:
                 whole = perf_counter() - began
                 fits.append(json.loads(printed)["seconds"])
             yield versus(f"mbb train --jobs 2, {name}", fits[1], "--jobs 1", fits[0])
-            yield ["its whole process", f"{whole:.3g} s", "", f"{whole - fits[1]:.2g} s more"]
+            yield ["from start to exit", f"{whole:.3g} s", "", f"{whole - fits[1]:.2g} s more"]
 
 
 def reading(seed: int) -> Rows:

@@ -65,8 +65,8 @@ ESTIMATORS = {
         (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
     ),
     # Chosen for speed, which long training would undo.
-    "kernel": Lineup((kernel_ridges,), slack=3, effort=2 / 3),
-    "neighbours": Lineup((neighbours,), slack=3),  # its votes are too noisy to follow closely
+    "kernel": Lineup((kernel_ridges,), slack=5, effort=2 / 3),
+    "neighbours": Lineup((neighbours,), slack=5),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 

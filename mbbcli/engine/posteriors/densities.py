@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.embedding import standard_embedding
+from mbbcli.engine.embedding import Embedding, standard_embedding
 from mbbcli.engine.numerics.arrays import (
     Floats,
     in_blocks,
@@ -21,6 +21,7 @@ from mbbcli.engine.numerics.columns import distinct_counts, some_rows
 from mbbcli.engine.numerics.distances import nearest
 from mbbcli.engine.numerics.kmeans import kmeans
 from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.blending import blended
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
 from mbbcli.engine.posteriors.metric_learning import MOST_ROWS as METRIC_ROWS
 from mbbcli.engine.posteriors.metric_learning import learned_metric
@@ -30,6 +31,7 @@ from mbbcli.engine.rows import Rows, each_fold
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 STARTS = 2  # at the chosen count, since one in about twenty ends in a poor local optimum
+AMPLE_ROWS = 50  # for each entry of a class's covariance
 SEARCH_ROWS = 8000
 LEAST_VARIANCE = 1e-3
 LEAST_VALUES = 20  # of a column that counts as measured
@@ -79,13 +81,12 @@ def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         or distinct_counts(sample).min() < LEAST_VALUES
     ):
         return None
-    embedding = standard_embedding(rows)
-    few = rows.take(some(len(rows), METRIC_ROWS, rng))
-    x = embedding(few.x)
-    whitened = whitening(x, few.labels)
-    learned = learned_metric(x, few.labels, rows.classes, whitened)
-    metric = whitened if learned is None else learned
+    return blended([_in_space(rows, *space, rng) for space in _spaces(rows, rng)], rows)
 
+
+def _in_space(
+    rows: Rows, embedding: Embedding, metric: Floats, rng: np.random.Generator
+) -> Estimate:
     counts: dict[int, Sequence[int]] = dict.fromkeys(range(rows.classes), COUNTS)
 
     def densities(learns: NDArray[np.bool_]) -> Chain:
@@ -104,6 +105,23 @@ def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         return Chain((embedding, ClassDensities(maps, constants, owners)))
 
     return bagged([densities(~fold) for fold in each_fold(rows.folds)], rows)
+
+
+def _spaces(rows: Rows, rng: np.random.Generator) -> list[tuple[Embedding, Floats]]:
+    """Features for the Gaussians, each set with a metric in which to look for clumps.
+
+    Unless rows are ample, the few directions that matter get a turn too: they need fewer numbers.
+    """
+    embedding, few = standard_embedding(rows), rows.take(some(len(rows), METRIC_ROWS, rng))
+    x = embedding(few.x)
+    whitened = whitening(x, few.labels)
+    learned = learned_metric(x, few.labels, rows.classes, whitened)
+    spaces, features = [(embedding, whitened if learned is None else learned)], x.shape[1]
+    is_ample = len(rows) >= AMPLE_ROWS * rows.classes * features**2
+    if learned is not None and learned.shape[-1] <= features / 2 and not is_ample:
+        directions, metric = np.linalg.qr(learned)
+        spaces.append((Embedding(embedding.blocks, directions), metric))
+    return spaces
 
 
 def best_mixture(

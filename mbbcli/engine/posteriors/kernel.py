@@ -41,7 +41,7 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     plain = _with_ranks(Chain((embedding, LinearMap(whitened))), rows)
     spaces: list[Block] = [plain] if learned is None else [space, plain]
     for near in spaces:
-        if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained):
+        if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained, len(rows)):
             ridge, held_out = local_ridge(near(rows.x)[order], labels, rows.classes, folds, rng)
             members.append(Estimate(Chain((near, ridge)), held_out))
 

@@ -26,6 +26,7 @@ OVERLAP = 1.8  # a cell learns from this many times its own rows, so that no sea
 NEAR_CELLS = 16  # from which it borrows those rows
 MOST_CELLS = 40  # that one k-means places
 LEAST_TESTED_ROWS = 600
+DEAR_ROWS, DEAR_DETAIL = 1_000_000, 0.05  # at so many rows, the least correlation of residuals
 LEAST_RIDGE = 1e-3
 SAME_ROW = 1e-5  # squared distances below this are rounding
 
@@ -156,10 +157,15 @@ def noise_ridge(z: Floats, labels: Ints, priors: Floats) -> float:
     return max(float(fall * disagreement / by_chance), LEAST_RIDGE)
 
 
-def has_detail(z: Floats, residuals: Floats) -> bool:
-    """Whether a smooth fit errs alike at neighbouring rows, which a local one could put right."""
+def has_detail(z: Floats, residuals: Floats, rows: int) -> bool:
+    """Whether a smooth fit errs alike at neighbouring rows, which a local one could put right.
+
+    z is a sample of so many rows. The more a local fit would cost, the more it must promise.
+    """
     if len(z) < LEAST_TESTED_ROWS:  # too few to tell, and cheap to try
         return True
-    neighbours = nearest_other(z, 2000)
-    agreements = row_dots(residuals[: len(neighbours)], residuals[neighbours])
-    return bool(agreements.sum() > 1.5 * np.linalg.norm(agreements))
+    neighbours = nearest_other(z, max(2000, rows // 100))
+    own = residuals[: len(neighbours)]
+    agreements = row_dots(own, residuals[neighbours])
+    worthwhile = DEAR_DETAIL * min(rows / DEAR_ROWS, 1) * np.vdot(own, own)
+    return bool(agreements.sum() > worthwhile + 1.5 * np.linalg.norm(agreements))

@@ -19,12 +19,13 @@ from mbbcli.threads import job_count, shared_map
 
 MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
-RATE, HIGHEST_RATE = 0.2, 0.3
-SLOW_ROUNDS = 60  # a loss that falls for longer shows little noise, so the rate then rises
-PATIENCE, LEAST_GAIN = 7, 4e-4  # so many rounds must remove this share of the first loss
+RATE, HIGHEST_RATE = 0.085, 0.3  # the first is for one model; a mean of k has 1/√k of its noise
+# Spans of training, in rounds times the rate.
+SLOW_SPAN = 12  # a loss that falls for longer shows little noise, so the rate then rises
+PATIENCE, LEAST_GAIN = 1.4, 4e-4  # so long a span must remove this share of the first loss
 TREE_SHARE, NODE_SHARE = 0.7, 0.55  # of the columns, that each tree and each of its splits sees
 LEAST_COLUMNS, MOST_COLUMNS = 8, 100  # of a tree
-CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so both shares rise
+CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so the rate and shares rise
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
 ONE_HOT_LIMITS = (4, 128)
 THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
@@ -110,7 +111,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
     boldness = sqrt(max(len(rows) / CAUTIOUS_ROWS, 1))
-    columns = rows.x.shape[1]
+    columns, rate = rows.x.shape[1], min(RATE * boldness * sqrt(len(folds)), HIGHEST_RATE)
     seen = np.clip(TREE_SHARE * boldness * columns, LEAST_COLUMNS, MOST_COLUMNS)
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
@@ -118,7 +119,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         "num_leaves": int(np.clip(0.333 * sqrt(len(rows)), 6, 127)),
         "feature_fraction": min(float(seen) / columns, 1),
         "feature_fraction_bynode": min(NODE_SHARE * boldness, 1),
-        "learning_rate": RATE,
+        "learning_rate": rate,
         "max_bin": min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15)),
         "num_threads": max(min(job_count() // len(folds), len(rows) // THREAD_ROWS), 1),
         "seed": int(rng.integers(2**31)),
@@ -140,14 +141,14 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
-    kept = list(zip(boosters, _boost(boosters), strict=True))
+    kept = list(zip(boosters, _boost(boosters, rate), strict=True))
     trees = [Trees.of(booster, rounds) for booster, rounds in kept]
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
     hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
 
 
-def _boost(boosters: list[Any]) -> list[int]:
+def _boost(boosters: list[Any], first_rate: float) -> list[int]:
     """Add trees until the held-out loss stops falling, and give each fold's rounds to keep.
 
     The other folds choose them, if there are any, or a fold's held-out rows would look too good.
@@ -159,15 +160,15 @@ def _boost(boosters: list[Any]) -> list[int]:
         return float(booster.eval_valid()[0][2])
 
     losses: list[float] = []
-    by_fold = []
+    by_fold, slow_rounds, patience = [], SLOW_SPAN / first_rate, round(PATIENCE / first_rate)
     for done in range(MOST_ROUNDS):
-        if done > SLOW_ROUNDS and done % 15 == 0:
-            rate = min(RATE * done / SLOW_ROUNDS, HIGHEST_RATE)
+        if done > slow_rounds and done % 15 == 0:
+            rate = min(first_rate * done / slow_rounds, HIGHEST_RATE)
             for booster in boosters:
                 booster.reset_parameter({"learning_rate": rate})
         by_fold.append(list(shared_map(grow, boosters)))
         losses.append(sum(by_fold[-1]))
-        earlier, lately = losses[:-PATIENCE], losses[-PATIENCE:]
+        earlier, lately = losses[:-patience], losses[-patience:]
         if earlier and min(lately) > min(earlier) - LEAST_GAIN * losses[0]:
             break
     of_others = np.array(losses)[:, None] - np.array(by_fold) * (len(boosters) > 1)

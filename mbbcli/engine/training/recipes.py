@@ -62,7 +62,7 @@ PROTOTYPES = Recipe(
     shape=prototype_count,
     effort=0.75,
     allowance=0.15,
-    tolerance=0.8,
+    tolerance=0.5,
     defaults={
         Mbb: Defaults(
             (Descent(sgd, 0.09, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))

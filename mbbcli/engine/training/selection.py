@@ -20,7 +20,7 @@ LIKE_NEW_ROWS = 0.7  # the strength of augmentation at which regret matches that
 OUT_OF_REACH = 2.2  # times the last kind's allowance, which that kind would not make up
 GROWTH = 3  # the factor on a model's effort from one run to the next
 DEARER = 1.5  # and so the factor on the regret that is put up with
-STALLED = 0.8  # a larger model that keeps this share of the regret ends the search
+STALLED = 0.9  # a larger model that keeps this share of the regret ends the search
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
 
