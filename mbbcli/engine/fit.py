@@ -52,7 +52,6 @@ class Task(NamedTuple):
     costs: Floats  # (C,) of missing each class
     seed: int
     points: Callable[[int], Points] | None = None  # gives so many; None to learn from the rows
-    effort: float = 1  # a factor on each recipe's
 
 
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
@@ -72,8 +71,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         run = supervised(Task(rows, costs, seed), settings)
         return _calibrated(settings.model, run, judge, costs)
 
-    lineup, asked = ESTIMATORS[settings.estimator], estimate.quick or estimate.posteriors
-    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")), lineup.effort)
+    asked = estimate.quick or estimate.posteriors
+    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")))
 
     def trainers(kind: str) -> list[Trainer]:
         """On the directions that matter, if the estimate found any; and on all features."""
@@ -92,7 +91,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         kind, recipe = settings.model, RECIPES[settings.model]
         is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
         room = 1 if is_settled else MOST_EFFORT / recipe.effort
-        run = grown(trainers(kind), judge, recipe.tolerance * lineup.slack, room)
+        tolerance = recipe.tolerance * ESTIMATORS[settings.estimator].slack
+        run = grown(trainers(kind), judge, tolerance, room)
     if run.regret > judge.majority_regret:
         majority = Priors(rows.counts / len(rows))
         scores = majority(judge.points.x) * costs
@@ -110,7 +110,8 @@ def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> R
     rows, rng = task.rows, stream(task.seed, "training")
     recipe, objective_type = RECIPES[settings.model], settings.objective_type
     defaults = recipe.defaults_for(objective_type)
-    effort = task.effort * recipe.effort * GROWTH**growth
+    effort = ESTIMATORS[settings.estimator].efforts.get(settings.model, recipe.effort)
+    effort *= GROWTH**growth
 
     features = embedding(rows.x[:1]).shape[1]
     most = MOST_CELLS // (rows.x.shape[1] + features + rows.classes)

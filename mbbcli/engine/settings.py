@@ -1,6 +1,6 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple, Self
@@ -51,7 +51,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
     slack: float = 1  # a factor on the regret that a model may keep before it grows
-    effort: float = 1  # a factor on the points and the rounds of a model's training
+    efforts: Mapping[str, float] = {}  # in place of these models' own
     load: Callable[[], object] = lambda: None  # the libraries that it needs
 
 
@@ -65,7 +65,7 @@ ESTIMATORS = {
         (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
     ),
     # Chosen for speed, which long training would undo.
-    "kernel": Lineup((kernel_ridges,), slack=5, effort=2 / 3),
+    "kernel": Lineup((kernel_ridges,), slack=5, efforts={"prototypes": 0.5}),
     "neighbours": Lineup((neighbours,), slack=5),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}

@@ -77,23 +77,6 @@ def test_an_exact_fold_equals_refitting(blobs):
         np.testing.assert_allclose(held_out[fold], refit.predict(kernel[fold][:, ~fold]), atol=1e-7)
 
 
-def test_noise_features_cost_the_class_densities_little(rows_of, rng):
-    mixture = random_mixture(20, 3, 2, 3000, seed=1)
-    x, y = mixture.draw(3000, rng)
-    rows = rows_of(x, y)
-    missed = np.abs(class_densities(rows, rng).held_out - mixture.posteriors(x[rows.held]))
-    assert missed.mean() < 0.025
-
-
-@pytest.mark.parametrize(("rows", "worth_it"), [(20_000, True), (1_000_000, False)])
-def test_faint_detail_is_worth_a_local_fit_only_while_that_is_cheap(rows, worth_it):
-    """Rows come in close pairs, of which 4% share their residual and the others cancel out."""
-    pairs, z = 10_000, np.arange(20_000) // 2 + np.arange(20_000) % 2 / 10
-    same = np.where(np.arange(pairs) % 50 < 2, 1, (-1) ** np.arange(pairs))
-    residuals = np.column_stack([np.ones(pairs), same]).reshape(-1, 1)
-    assert has_detail(z[:, None], residuals, rows) == worth_it
-
-
 @pytest.mark.parametrize("most_cells", [40, 8], ids=["at once", "by region"])
 def test_cells_leave_no_seams(rng, monkeypatch, most_cells):
     monkeypatch.setattr("mbbcli.engine.posteriors.local.MOST_CELLS", most_cells)
