@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.embedding import short_tailed_embedding
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
+from mbbcli.engine.numerics.arrays import BLOCK_CELLS, Floats, Ints, some
 from mbbcli.engine.numerics.distances import squared_distances
 from mbbcli.engine.rows import Rows
+from mbbcli.threads import shared_map
 
 BLOCKS = 10
 TESTED_ROWS, TESTED_PAIRS = 512, 12_000_000
@@ -29,26 +30,25 @@ def is_series(rows: Rows, rng: np.random.Generator) -> bool:
     if len(rows) < LEAST_ROWS or not unsorted.any():
         return False
     rows = replace(rows, x=rows.x[:, unsorted], levels=rows.levels[unsorted])
-    points = short_tailed_embedding(rows)(rows.x)
     asked = some(len(rows), min(TESTED_ROWS, TESTED_PAIRS // len(rows)), rng)
     order = rng.permutation(len(rows))  # so that ties favour no place
-    shuffled = np.empty(len(rows), np.intp)
-    shuffled[order[np.argsort(rows.labels[order], kind="stable")]] = np.argsort(rows.labels)
-    others, labels, reach = points[order], rows.labels[order], len(rows) // (2 * BLOCKS)
-    layouts = [
-        (places.astype(np.int32), places[order].astype(np.int32))
-        for places in (shuffled, np.arange(len(rows)))
-    ]
+    distances, labels = _distances(rows, asked, order), rows.labels[order]
 
-    def agreements(own: Ints) -> Floats:
-        """Under each layout, the share of like labels among the nearest rows from other places."""
-        distances, shares = squared_distances(points[own], others), []
-        for places, theirs in layouts:
-            apart = np.where(np.abs(theirs - places[own, None]) > reach, distances, np.inf)
-            shares.append((labels[_voters(apart)] == rows.labels[own]).mean(axis=0))
-        return np.transpose(shares)
+    def agreement(places: NDArray[np.int32]) -> Floats:
+        """Each asked row's share of like labels among its nearest rows from other places."""
+        theirs = places[order]
 
-    with_nearby, without = in_blocks(agreements, asked, len(rows)).T
+        def shares(few: Ints) -> Floats:
+            apart = np.abs(theirs - places[asked[few], None]) > len(rows) // (2 * BLOCKS)
+            voters = _voters(np.where(apart, distances[few], np.inf))
+            found: Floats = (labels[voters] == rows.labels[asked[few]]).mean(axis=0)
+            return found
+
+        return np.concatenate(list(shared_map(shares, _split(len(asked), len(rows)))))
+
+    shuffled = np.empty(len(rows), np.int32)
+    shuffled[order[np.argsort(labels, kind="stable")]] = np.argsort(rows.labels)
+    with_nearby, without = agreement(shuffled), agreement(np.arange(len(rows), dtype=np.int32))
     lost = with_nearby - without
     skill = np.mean(with_nearby - rows.counts[rows.labels[asked]] / len(rows))
     return bool(lost.mean() > max(MOSTLY * skill, 4 * lost.std() / len(asked) ** 0.5))
@@ -64,6 +64,22 @@ def blocks(labels: Ints) -> Ints:
     first[spread_out], last[spread_out] = 0, len(labels) - 1
     tenths: Ints = BLOCKS * (places - first[labels]) // (last - first + 1)[labels]
     return tenths
+
+
+def _distances(rows: Rows, asked: Ints, others: Ints) -> Floats:
+    """(asked, others), squared."""
+    embedding = short_tailed_embedding(rows)
+    points = embedding(rows.x[asked])
+
+    def to_some(few: Ints) -> Floats:
+        return squared_distances(points, embedding(rows.x[others[few]]))
+
+    return np.hstack(list(shared_map(to_some, _split(len(others), sum(points.shape)))))
+
+
+def _split(count: int, width: int) -> list[Ints]:
+    """The numbers below `count`, in runs that fit the cache if each needs `width` numbers."""
+    return np.array_split(np.arange(count), min(1 + count * width // BLOCK_CELLS, count))
 
 
 def _voters(distances: Floats) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import Rows, each_fold
+from mbbcli.threads import shared_map
 
 Posteriors = Callable[[Floats], Floats]  # f(x): (n, d) → (n, C)
 
@@ -64,16 +65,21 @@ class Priors(Part):
 def bagged(models: Sequence[Posteriors], rows: Rows) -> Estimate:
     """The mean of models that each learned without one fold. The quick form asks them in turns."""
     held_out = np.empty((len(rows.held), rows.classes), np.float32)
-    for model, fold in zip(models, each_fold(rows.folds), strict=True):
-        held_out[fold[rows.held]] = model(rows.x[fold])
+    folds = each_fold(rows.folds)
+    for fold, answers in zip(folds, _asked(models, [rows.x[fold] for fold in folds]), strict=True):
+        held_out[fold[rows.held]] = answers
 
     mean = Blend(np.full(len(models), 1 / len(models), np.float32), tuple(models))
     return Estimate(mean, held_out, quick=partial(in_turns, models))
 
 
 def in_turns(models: Sequence[Posteriors], x: Floats) -> Floats:
-    shares = zip(models, np.array_split(x, len(models)), strict=True)
-    return np.concatenate([model(share) for model, share in shares if len(share)])
+    return np.concatenate(_asked(models, np.array_split(x, min(len(models), len(x)))))
+
+
+def _asked(models: Sequence[Posteriors], shares: Sequence[Floats]) -> list[Floats]:
+    """Each model's answers at its own share of the rows."""
+    return list(shared_map(lambda pair: pair[0](pair[1]), zip(models, shares, strict=False)))
 
 
 def regrets(posteriors: Floats, predicted: Ints) -> Floats:

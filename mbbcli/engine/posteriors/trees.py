@@ -83,7 +83,7 @@ class Trees(Part):
 
     def __call__(self, x: Floats, clear: float = inf) -> Floats:
         """A row whose best class leads by `clear` in log-odds is spared the later stages."""
-        return softmax(in_blocks(partial(_scores, self._stages, clear), x, 128).astype(x.dtype))
+        return softmax(in_blocks(partial(_scores, self._stages, clear), x, 256).astype(x.dtype))
 
     @cached_property
     def _stages(self) -> list[Any]:
@@ -142,7 +142,7 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
     kept = list(zip(boosters, _boost(boosters, rate), strict=True))
-    trees = [Trees.of(booster, rounds) for booster, rounds in kept]
+    trees = list(shared_map(lambda pair: Trees.of(*pair), kept))
     gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
     hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
