@@ -29,7 +29,7 @@ from mbbcli.engine.training.supervised import Distillation
 from mbbcli.engine.training.trained import Trained
 
 MAJORITY = "majority"
-POINTS = 4000  # for an effort of 1
+POINTS, POINT_CELLS = 4000, 4_000_000  # for an effort of 1; a wide table gets fewer points
 MOST_EFFORT = 45  # past this, runs take minutes and gain little
 MOST_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
 START_ROWS = 1000  # a class, which is enough for a start's k-means
@@ -133,7 +133,7 @@ def _examples(
     if task.points is None:
         used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
         return Examples(embedding(used.x), used.labels, costs, len(rows))
-    count = min(round(POINTS * effort), most)
+    count = min(round(effort * min(POINTS, POINT_CELLS / rows.x.shape[1])), most)
     x, labels, _, posteriors = task.points(count)
     return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
 

@@ -12,8 +12,9 @@ from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.rows import ENOUGH_HELD_OUT, Rows
 
 RACE_ROWS = 10_000  # a table of three times as many is worth a race
-# The share of the loss that a member must remove to get all rows, for few more rows and for many.
-LEAST_GAIN, MOST_GAIN = 0.001, 0.03
+# The share of the loss that a further member must remove, for each time the race's rows that it
+# would then be fitted to; and the most that is asked.
+GAIN, MOST_GAIN = 0.001, 0.08
 RARE_ROWS = 200  # of each class, which the race keeps if there are so many
 
 
@@ -47,7 +48,7 @@ def _winners(
     The more rows it would cost, the more it must gain.
     """
     entrants, estimates = _fitted(members, sample, rng)
-    labels, keeps = sample.labels[sample.held], 1 - min(LEAST_GAIN * growth / 3, MOST_GAIN)
+    labels, keeps = sample.labels[sample.held], 1 - min(GAIN * growth, MOST_GAIN)
     targets = one_hot(labels, sample.classes)
 
     def loss(team: list[int]) -> float:
@@ -59,7 +60,7 @@ def _winners(
     least = float(np.sum((targets - targets.mean(axis=0)) ** 2))
     while losses := {p: loss([*team, p]) for p in range(len(entrants)) if p not in team}:
         best = min(losses, key=losses.__getitem__)
-        if losses[best] >= keeps * least:
+        if losses[best] >= (keeps if team else 1 - GAIN) * least:
             break
         team, least = [*team, best], losses[best]
     # Where nobody found anything, more rows may be what it takes.
