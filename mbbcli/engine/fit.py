@@ -89,7 +89,8 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         kind, run = list(RECIPES)[found[0]], found[1]
     else:
         kind, recipe = settings.model, RECIPES[settings.model]
-        is_settled = settings.rounds is not None and (settings.prototypes or settings.hidden)
+        # Nothing is then left to grow. A perceptron still has its warm-up, which may be too short.
+        is_settled = settings.rounds is not None and settings.prototypes
         room = 1 if is_settled else MOST_EFFORT / recipe.effort
         tolerance = recipe.tolerance * ESTIMATORS[settings.estimator].slack
         run = grown(trainers(kind), judge, tolerance, room)
