@@ -10,7 +10,7 @@ from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.numerics.distances import squared_distances
 from mbbcli.messages import counted, listed, quoted
 from mbbcli.report.tables import Grid
-from mbbcli.report.training import model_line, outlook_lines
+from mbbcli.report.training import model_lines, outlook_lines
 
 Facts = dict[str, Any]
 
@@ -45,7 +45,7 @@ def model_grids(classifier: Classifier, name: str, facts: Facts) -> list[Grid]:
     data = facts["origin"]["data"] or "rows from Python"
     rows = f", {counted(sum(classifier.counts), 'row')}" if classifier.counts else ""
     lines = [
-        ["model", model_line(classifier)],
+        *model_lines(classifier),
         *outlook_lines(classifier),
         ["trained on", f"{data}{rows}"],
         ["trained by", f"{classifier.program}, seed {classifier.seed}"],

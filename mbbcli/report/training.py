@@ -46,7 +46,7 @@ def _never_predicted(classifier: Classifier, rows: Dataset, predicted: set[int])
 
 def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> Grid:
     lines = [
-        ["model", model_line(classifier)],
+        *model_lines(classifier),
         *outlook_lines(classifier),
         ["error on the training rows", f"{facts['train_error']:.3f}"],
     ]
@@ -86,7 +86,7 @@ def outlook_lines(classifier: Classifier) -> list[list[str]]:
     loss = "balanced error" if np.allclose(stakes[stakes > 0], stakes.max()) else "mean cost"
     return [
         [f"{loss} to expect", _figure(outlook.expected_cost)],
-        [f"{loss} of always naming one class", _figure(outlook.constant_cost)],
+        [f"{loss} of naming one class", _figure(outlook.constant_cost)],
         *lines,
     ]
 
@@ -95,10 +95,13 @@ def _figure(loss: float | None) -> str:
     return "too few rows to tell" if loss is None else f"{loss:.3f}"
 
 
-def model_line(classifier: Classifier) -> str:
+def model_lines(classifier: Classifier) -> list[list[str]]:
     """The kind of model, its size and how it was trained."""
     if not classifier.trained:
-        return f"{classifier.kind} rule, {max(classifier.size // 1000, 1):,} kB in memory"
+        size = f"{max(classifier.size // 1000, 1):,} kB in memory"
+        return [["model", f"{classifier.kind} rule, {size}"]]
     beta = "" if classifier.beta is None else f", β = {classifier.beta:g}"
-    size = counted(classifier.trained.size, "parameter")
-    return f"{classifier.kind}, {size}, trained by {classifier.settings.objective}{beta}"
+    return [
+        ["model", f"{classifier.kind}, {counted(classifier.trained.size, 'parameter')}"],
+        ["objective", f"{classifier.settings.objective}{beta}"],
+    ]
