@@ -16,7 +16,6 @@ from typing import TypeVar
 import numpy as np  # noqa: F401 (loads the library that the controller looks for)
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # The pool's own threads see the default, so work that they are given is not shared out again.
@@ -61,7 +60,8 @@ def job_count() -> int:
     return _jobs.get()[0]
 
 
-def shared_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def shared_map(function: Callable[..., Result], *arguments: Iterable[object]) -> Iterator[Result]:
     """`map`, in order, on the threads that `on_threads` allows."""
-    pool, listed = _jobs.get()[1], list(items)
-    return pool.map(function, listed) if pool and len(listed) > 1 else map(function, listed)
+    pool, listed = _jobs.get()[1], [list(each) for each in arguments]
+    is_shared = min(map(len, listed)) > 1
+    return pool.map(function, *listed) if pool and is_shared else map(function, *listed)

@@ -36,7 +36,7 @@ def _best_weights(products: Floats, rows: int) -> Floats:
         shares /= shares.sum()
         if shares.min() >= LEAST_WEIGHT:
             return np.bincount(kept, shares, len(products)).astype(np.float32)
-        kept = kept[kept != kept[shares.argmin()]]
+        kept = np.delete(kept, shares.argmin())
 
 
 def blended(estimates: Sequence[Estimate], rows: Rows) -> Estimate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -66,20 +67,17 @@ def bagged(models: Sequence[Posteriors], rows: Rows) -> Estimate:
     """The mean of models that each learned without one fold. The quick form asks them in turns."""
     held_out = np.empty((len(rows.held), rows.classes), np.float32)
     folds = each_fold(rows.folds)
-    for fold, answers in zip(folds, _asked(models, [rows.x[fold] for fold in folds]), strict=True):
-        held_out[fold[rows.held]] = answers
+    answers = shared_map(call, models, [rows.x[fold] for fold in folds])
+    for fold, own in zip(folds, answers, strict=True):
+        held_out[fold[rows.held]] = own
 
     mean = Blend(np.full(len(models), 1 / len(models), np.float32), tuple(models))
     return Estimate(mean, held_out, quick=partial(in_turns, models))
 
 
 def in_turns(models: Sequence[Posteriors], x: Floats) -> Floats:
-    return np.concatenate(_asked(models, np.array_split(x, min(len(models), len(x)))))
-
-
-def _asked(models: Sequence[Posteriors], shares: Sequence[Floats]) -> list[Floats]:
-    """Each model's answers at its own share of the rows."""
-    return list(shared_map(lambda pair: pair[0](pair[1]), zip(models, shares, strict=False)))
+    shares = np.array_split(x, min(len(models), len(x)))
+    return np.concatenate(list(shared_map(call, models, shares)))
 
 
 def regrets(posteriors: Floats, predicted: Ints) -> Floats:

@@ -141,9 +141,10 @@ def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
         boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
 
-    kept = list(zip(boosters, _boost(boosters, rate), strict=True))
-    trees = list(shared_map(lambda pair: Trees.of(*pair), kept))
-    gains = np.sum([booster.feature_importance("gain", rounds) for booster, rounds in kept], axis=0)
+    kept = _boost(boosters, rate)
+    trees = list(shared_map(Trees.of, boosters, kept))
+    pairs = zip(boosters, kept, strict=True)
+    gains = np.sum([each.feature_importance("gain", rounds) for each, rounds in pairs], axis=0)
     hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
     return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
 

@@ -1,6 +1,7 @@
 """Augmentation: points that look like rows, at which to ask the estimator."""
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -66,10 +67,8 @@ class Augmenter:
         x = self._rows.x.take(drawn, axis=0)
         if self._noise != 0:
             blocks = np.array_split(x, ceil(count / self._block_points))
-            streams = zip(blocks, rng.spawn(len(blocks)), strict=True)
-            x = np.concatenate(
-                list(shared_map(lambda pair: self._changed(*pair, strength), streams))
-            )
+            change = partial(self._changed, strength=strength)
+            x = np.concatenate(list(shared_map(change, blocks, rng.spawn(len(blocks)))))
         return Points(x, self._rows.labels[drawn], weights.astype(np.float32), f(x))
 
     def supply(self, f: Posteriors, rng: np.random.Generator) -> Callable[[int], Points]:
