@@ -14,8 +14,8 @@ from mbbcli.data.catalog import BENCHMARK_SETS, named
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import open_source
 from mbbcli.data.splits import stratified_halves
+from mbbcli.engine.scoring import balanced_error
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.metrics import balanced_error
 from mbbcli.experiments.split import Split
 from mbbcli.threads import use_one_thread
 

@@ -20,9 +20,9 @@ from sklearn.model_selection import cross_val_predict
 from mbbcli.cli.evidence import evidence_on, the_stack
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import Encoder
 from mbbcli.engine.analysis.diagnosis import Diagnosis, diagnosed
 from mbbcli.engine.analysis.giveaways import giveaways
+from mbbcli.model.encoding import Encoder
 from mbbcli.threads import use_one_thread
 
 MOST_ROWS = 3000

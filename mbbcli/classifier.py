@@ -14,12 +14,7 @@ from numpy.typing import NDArray
 
 from mbbcli import __version__
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.description import Description, Origin
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.frames import model_features
-from mbbcli.data.migrations import from_format_1
-from mbbcli.data.model_file import damaged, read_model_file, write_model_file
-from mbbcli.data.outlook import Outlook, held_out_answers
 from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.analysis.history import History, history
 from mbbcli.engine.fit import estimated, fit
@@ -30,6 +25,11 @@ from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import ESTIMATORS, STORED, Settings
 from mbbcli.engine.training.trained import Trained
 from mbbcli.errors import MbbError
+from mbbcli.model.description import Description, Origin
+from mbbcli.model.encoding import Encoder
+from mbbcli.model.file import damaged, read_model_file, write_model_file
+from mbbcli.model.migrations import from_format_1
+from mbbcli.model.outlook import Outlook, held_out_answers
 from mbbcli.threads import one_thread
 
 

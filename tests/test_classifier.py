@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.model_file import FORMAT_VERSION
 from mbbcli.engine.parts import Part
 from mbbcli.engine.settings import CHOICES, Settings
 from mbbcli.errors import MbbError
+from mbbcli.model.file import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved_models"
 CENTRES = "rule.model.parameters.0"

@@ -12,11 +12,11 @@ from mbbcli.cli.options import seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
-from mbbcli.data.outlook import report_folding
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.engine.analysis.diagnosis import diagnosed
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError
+from mbbcli.model.outlook import report_folding
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.diagnosis import Report
 from mbbcli.report.tables import show, show_json

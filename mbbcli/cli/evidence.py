@@ -7,14 +7,14 @@ import numpy as np
 
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import Encoder
-from mbbcli.engine.analysis.dependence import dependent_folds, independent_folds
 from mbbcli.engine.analysis.diagnosis import Evidence, Progress, gathered
 from mbbcli.engine.analysis.held_out import Estimator
 from mbbcli.engine.fit import estimated
+from mbbcli.engine.folds.folding import dependent_folds, independent_folds
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.engine.rows import stratified_folds
 from mbbcli.engine.settings import Settings
+from mbbcli.model.encoding import Encoder
 
 
 def the_stack(seed: int) -> Estimator:

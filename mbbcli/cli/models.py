@@ -24,15 +24,15 @@ from mbbcli.cli.reading import file_options, id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
-from mbbcli.data.description import Origin
-from mbbcli.data.model_file import check_replaceable
-from mbbcli.data.novelty import report_novelties
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_new_rows, read_test_table
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import leak_notice, listed
+from mbbcli.model.description import Origin
+from mbbcli.model.file import check_replaceable
+from mbbcli.model.novelty import report_novelties
 from mbbcli.report.scores import Evaluation
 from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid

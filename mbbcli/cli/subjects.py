@@ -11,13 +11,13 @@ from mbbcli.classifier import Classifier
 from mbbcli.cli.options import flag_of, naming_flags
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.model_file import is_model_file
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_test_table
 from mbbcli.data.tables.names import find_name
 from mbbcli.engine.settings import checked_settings, implied
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
+from mbbcli.model.file import is_model_file
 from mbbcli.report.plots.canvas import scientific, short
 from mbbcli.report.plots.scene import Scene
 from mbbcli.report.tables import printable

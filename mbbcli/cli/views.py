@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from mbbcli.cli.options import Command, once, table_format_option
+from mbbcli.engine.scoring import METRICS, Metric
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.baselines import refuse_unknown_baseline
-from mbbcli.experiments.metrics import METRICS, Metric
 from mbbcli.experiments.records import Row
 from mbbcli.experiments.summaries import Comparison, comparisons
 from mbbcli.experiments.tidy import grouped

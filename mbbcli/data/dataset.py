@@ -60,6 +60,11 @@ def frame_of(features: pd.DataFrame | Floats) -> pd.DataFrame:
     return pd.DataFrame(features, columns=names, copy=False)
 
 
+def text_columns(table: pd.DataFrame) -> list[str]:
+    kinds = zip(table.columns, table.dtypes, strict=True)
+    return [name for name, dtype in kinds if dtype.kind not in "biuf"]
+
+
 def row_hashes(features: pd.DataFrame) -> NDArray[np.uint64]:
     """One number a row, equal for equal rows, whether they spell 3 or 3.0."""
     whole = features.select_dtypes("integer").columns

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mbbcli.data.catalog import Entry, catalog, find
-from mbbcli.data.dataset import Dataset, digest
-from mbbcli.data.encoding import text_columns
+from mbbcli.data.dataset import Dataset, digest, text_columns
 from mbbcli.data.mixtures import Mixture, mixture_of, read_mixture
 from mbbcli.data.recipes import load
 from mbbcli.data.splits import stratified_halves, without_duplicates

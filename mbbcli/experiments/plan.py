@@ -21,6 +21,7 @@ from mbbcli.data.costs import Cost, Costs
 from mbbcli.data.sources import Reading
 from mbbcli.data.splits import HALF
 from mbbcli.data.yaml_files import read_yaml
+from mbbcli.engine.scoring import Metric
 from mbbcli.engine.settings import CHOICES, Settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.arms import (
@@ -32,7 +33,6 @@ from mbbcli.experiments.arms import (
     most_arms,
     refuse_unused,
 )
-from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Arm
 from mbbcli.messages import suggestion
 

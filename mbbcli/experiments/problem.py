@@ -9,14 +9,14 @@ import numpy as np
 
 from mbbcli.data import splits
 from mbbcli.data.dataset import Dataset, digest
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Source
-from mbbcli.engine.analysis.series import is_series
+from mbbcli.engine.folds.series import is_series
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.plan import DataSpec
 from mbbcli.experiments.records import Facts
 from mbbcli.messages import counted
+from mbbcli.model.encoding import Encoder
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from mbbcli.data.dataset import digest
-from mbbcli.experiments.metrics import Metric
+from mbbcli.engine.scoring import Metric
 
 
 class Stored(BaseModel):

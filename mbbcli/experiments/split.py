@@ -10,7 +10,6 @@ import numpy as np
 
 from mbbcli.classifier import Classifier, Groundwork
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.encoding import Encoder
 from mbbcli.engine.fit import Task
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
 from mbbcli.engine.rows import Rows, cross_validation_folds
@@ -20,6 +19,7 @@ from mbbcli.experiments.imported import imported
 from mbbcli.experiments.methods import METHODS, Method
 from mbbcli.experiments.peers import PEERS, Peer
 from mbbcli.experiments.records import Arm
+from mbbcli.model.encoding import Encoder
 from mbbcli.threads import use_one_thread
 
 

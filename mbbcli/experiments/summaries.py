@@ -12,10 +12,10 @@ from typing import Literal
 import numpy as np
 
 from mbbcli.data.catalog import find
+from mbbcli.engine.scoring import Metric
 from mbbcli.experiments import statistics
 from mbbcli.experiments.baselines import baselines
 from mbbcli.experiments.methods import OF_ESTIMATORS
-from mbbcli.experiments.metrics import Metric
 from mbbcli.experiments.records import Outcome, Row
 from mbbcli.experiments.scores import Difference, Score
 from mbbcli.experiments.store import Store

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
 
+from mbbcli.engine.scoring import METRICS, Metric
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.metrics import METRICS, Metric
 from mbbcli.experiments.records import Arm, Facts, Outcome, Row
 
 Item = TypeVar("Item")

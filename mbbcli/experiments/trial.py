@@ -10,8 +10,8 @@ import numpy as np
 
 from mbbcli.data.splits import twin_share
 from mbbcli.engine.numerics.arrays import Ints
+from mbbcli.engine.scoring import Metric, class_errors, measured
 from mbbcli.errors import MbbError
-from mbbcli.experiments.metrics import Metric, class_errors, measured
 from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.revisions import revision

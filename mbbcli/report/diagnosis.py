@@ -6,9 +6,9 @@ from typing import Any
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.analysis.dependence import Folding
 from mbbcli.engine.analysis.diagnosis import Diagnosis
 from mbbcli.engine.analysis.labels import overlaps
+from mbbcli.engine.folds.folding import Folding
 from mbbcli.messages import counted, leak_notice, shortened
 from mbbcli.report.bayes_error import Findings, span
 from mbbcli.report.tables import Grid

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from mbbcli.experiments.metrics import TITLES
+from mbbcli.engine.scoring import TITLES
 from mbbcli.experiments.summaries import Summary
 from mbbcli.experiments.tidy import grouped
 from mbbcli.report.html import figure_html, table_html, write_html

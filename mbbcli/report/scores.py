@@ -8,10 +8,10 @@ import numpy as np
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
+from mbbcli.engine import scoring
 from mbbcli.engine.analysis.losses import effective_rows
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.numerics.intervals import wilson_interval
-from mbbcli.experiments import metrics
 from mbbcli.report.tables import Grid
 
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix
@@ -34,7 +34,7 @@ class Evaluation:
     def of(cls, classifier: Classifier, rows: Dataset) -> Self:
         probabilities, costs = classifier.probabilities(rows.features), classifier.costs
         predicted = classifier.decide(probabilities)
-        found = metrics.measured(rows.labels, predicted, probabilities, costs)
+        found = scoring.measured(rows.labels, predicted, probabilities, costs)
         measures = {name.replace("-", "_"): value for name, value in found.items()}
         return cls(rows, predicted, measures, bool((costs != 1).any()))
 
@@ -56,13 +56,13 @@ class Evaluation:
             **self.measures,
             "interval": self._interval(np.arange(len(self.rows))),
             "labels": self.labels,
-            "class_errors": metrics.class_errors(*answers),
-            "precisions": metrics.precisions(*answers),
+            "class_errors": scoring.class_errors(*answers),
+            "precisions": scoring.precisions(*answers),
             "confusion": self.confusion.tolist(),
         }
 
     def grids(self, name: str) -> list[Grid]:
-        precisions = metrics.precisions(self.rows.labels, self.predicted, len(self.labels))
+        precisions = scoring.precisions(self.rows.labels, self.predicted, len(self.labels))
         lines = [
             [*self._line(label, np.flatnonzero(self.rows.labels == place)), _figure(precision)]
             for place, (label, precision) in enumerate(zip(self.labels, precisions, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mbbcli.experiments.metrics import TITLES
+from mbbcli.engine.scoring import TITLES
 from mbbcli.experiments.records import Row
 from mbbcli.experiments.scores import Interval
 from mbbcli.experiments.summaries import Comparison, Summary, Verdict, comparisons

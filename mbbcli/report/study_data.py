@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mbbcli.data.csv_text import csv_text
-from mbbcli.experiments.metrics import METRICS
+from mbbcli.engine.scoring import METRICS
 from mbbcli.experiments.summaries import Comparison, Summary
 from mbbcli.experiments.tidy import setting_columns
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from mbbcli.experiments.metrics import TITLES
+from mbbcli.engine.scoring import TITLES
 from mbbcli.experiments.summaries import Comparison, Summary
 from mbbcli.experiments.tidy import assignments
 from mbbcli.messages import counted, plural

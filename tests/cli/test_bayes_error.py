@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import norm
 from sklearn.neighbors import NearestNeighbors
 
-from mbbcli.data.encoding import Encoder
 from mbbcli.engine.analysis.bayes_error import BayesError
+from mbbcli.model.encoding import Encoder
 from mbbcli.report.bayes_error import Findings
 
 

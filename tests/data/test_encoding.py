@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 from mbbcli.data.dataset import Dataset, frame_of
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.splits import stratified_halves, twin_share, without_duplicates
 from mbbcli.engine.embedding import standard_embedding
 from mbbcli.errors import MbbError
+from mbbcli.model.encoding import Encoder
 
 HALF_STEP = 0.501 / 1024  # scores are rounded
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.errors import MbbError
+from mbbcli.model.encoding import Encoder
 
 ROWS = 60
 RNG = np.random.default_rng(0)

@@ -4,8 +4,8 @@ from threadpoolctl import threadpool_limits
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset, frame_of
-from mbbcli.data.encoding import Encoder
 from mbbcli.engine.settings import Settings
+from mbbcli.model.encoding import Encoder
 
 
 @pytest.fixture(autouse=True, scope="module")

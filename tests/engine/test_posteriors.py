@@ -12,22 +12,22 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.mixtures import random_mixture
 from mbbcli.engine.fit import estimated
 from mbbcli.engine.numerics.arrays import one_hot, softmax
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
 from mbbcli.engine.posteriors import stacking
 from mbbcli.engine.posteriors.blending import blend_weights
-from mbbcli.engine.posteriors.calibration import best_power
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.local import exact_ridge, has_detail, local_ridge
 from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.power import best_power
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.rows import each_fold, group_folds
 from mbbcli.engine.settings import ESTIMATORS, Settings
+from mbbcli.model.encoding import Encoder
 
 
 @pytest.fixture

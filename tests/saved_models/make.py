@@ -14,7 +14,6 @@ from click.testing import CliRunner
 
 from mbbcli.classifier import Classifier
 from mbbcli.cli import main
-from mbbcli.data.model_file import FORMAT_VERSION
 from mbbcli.data.sources import open_source
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Blend, Priors
@@ -22,6 +21,7 @@ from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.trees import boosted_trees
+from mbbcli.model.file import FORMAT_VERSION
 
 SIZES = {
     "prototypes": ["--prototypes", "2"],

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.analysis.dependence import Folding
 from mbbcli.engine.analysis.held_out import HeldOut
 from mbbcli.engine.analysis.losses import Answers
 from mbbcli.engine.embedding import standard_embedding
+from mbbcli.engine.folds.folding import Folding
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
 from mbbcli.engine.numerics.distances import squared_distances
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.analysis.bayes_error import BayesError, estimate_bayes_error
-from mbbcli.engine.analysis.dependence import Folding
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.held_out import (
     Estimator,
@@ -21,6 +20,7 @@ from mbbcli.engine.analysis.importance import Importance, importances
 from mbbcli.engine.analysis.labels import Suspects, confusion, suspects
 from mbbcli.engine.analysis.learning_curve import Gain, Smaller, fall, gain_from_more_rows
 from mbbcli.engine.analysis.losses import Answers
+from mbbcli.engine.folds.folding import Folding
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
 LEAST_ROWS, LEAST_UNITS = 20, 3  # that give the learning curve a further point

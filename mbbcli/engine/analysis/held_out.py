@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.analysis.dependence import Folding
+from mbbcli.engine.folds.folding import Folding
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows, fitting_folds, stratified_folds

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.analysis.copies import joined
+from mbbcli.engine.folds.copies import joined
 from mbbcli.engine.numerics.arrays import Floats, Ints, normalised
 from mbbcli.engine.numerics.columns import some_rows
 from mbbcli.engine.rows import Rows

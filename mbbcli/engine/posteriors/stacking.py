@@ -6,9 +6,9 @@ import numpy as np
 
 from mbbcli.engine.numerics.arrays import Ints, one_hot
 from mbbcli.engine.posteriors.blending import blend_weights, blended
-from mbbcli.engine.posteriors.calibration import calibrated
 from mbbcli.engine.posteriors.estimate import Estimate, Member
 from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.power import calibrated
 from mbbcli.engine.rows import ENOUGH_HELD_OUT, Rows
 
 RACE_ROWS = 10_000  # a table of three times as many is worth a race

@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from mbbcli.engine.scoring import TITLES
 from mbbcli.errors import MbbError
-from mbbcli.experiments.metrics import TITLES
 from mbbcli.experiments.summaries import Summary
 from mbbcli.experiments.tidy import assignments, column_labels, grouped
 from mbbcli.report.plots.canvas import (

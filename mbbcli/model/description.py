@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from mbbcli.data.encoding import Categories
-from mbbcli.data.outlook import Outlook
 from mbbcli.data.tables.reading import Schema
+from mbbcli.model.encoding import Categories
+from mbbcli.model.outlook import Outlook
 
 
 class Origin(BaseModel):

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.analysis.dependence import Folding, dependent_folds
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.held_out import Estimator, held_out
 from mbbcli.engine.fit import Fit
+from mbbcli.engine.folds.folding import Folding, dependent_folds
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.rows import Rows

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.dataset import Dataset, frame_of
+from mbbcli.data.dataset import Dataset, frame_of, text_columns
 from mbbcli.data.limits import check_limit
-from mbbcli.data.scaling import Scaling, fitted_scaling
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
 from mbbcli.engine.rows import Rows, fitting_folds
 from mbbcli.errors import MbbError
+from mbbcli.model.scaling import Scaling, fitted_scaling
 
 Categories = dict[str, tuple[str, ...]]
 
@@ -69,11 +69,6 @@ class Encoder:
         labels = np.asarray(data.labels, np.intp)
         folds = fitting_folds(labels, stream(seed, "folds"), data.groups, data.times)
         return Rows(self.transform(data.features), self.levels, labels, len(data.classes), folds)
-
-
-def text_columns(table: pd.DataFrame) -> list[str]:
-    kinds = zip(table.columns, table.dtypes, strict=True)
-    return [name for name, dtype in kinds if dtype.kind not in "biuf"]
 
 
 def _numbers(table: pd.DataFrame, categories: Categories) -> Floats:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mbbcli.data.scaling import Scaling
 from mbbcli.engine.embedding import STEPS, Embedding, Lookup, Scores
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.models.perceptron import Perceptron
@@ -14,6 +13,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.parts import Arrays, taken_apart
 from mbbcli.engine.training.calibration import Calibration
 from mbbcli.engine.training.trained import Trained
+from mbbcli.model.scaling import Scaling
 
 Described = dict[str, Any]
 

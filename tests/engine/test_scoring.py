@@ -10,8 +10,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from mbbcli.cli.costs import cost_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
+from mbbcli.engine import scoring
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments import metrics
 
 
 def rows_of(labels, classes):
@@ -29,7 +29,7 @@ def test_metrics_agree_with_scikit_learn_despite_ties(seed, classes):
     paid = reference.zero_one_loss(
         labels, predicted, normalize=False, sample_weight=weights[labels]
     )
-    assert metrics.measured(labels, predicted, proba, weights) == pytest.approx(
+    assert scoring.measured(labels, predicted, proba, weights) == pytest.approx(
         {
             "error": reference.zero_one_loss(labels, predicted),
             "balanced-error": 1 - reference.balanced_accuracy_score(labels, predicted),
@@ -39,19 +39,19 @@ def test_metrics_agree_with_scikit_learn_despite_ties(seed, classes):
         }
     )
     expected = reference.precision_score(labels, predicted, average=None, zero_division=np.nan)
-    found = np.array(metrics.precisions(labels, predicted, classes), float)
+    found = np.array(scoring.precisions(labels, predicted, classes), float)
     np.testing.assert_allclose(found, expected)
 
 
 def test_a_class_that_training_lacked_is_missed_at_a_cost_of_one():
     labels, proba = np.array([0, 1, 2, 2]), np.array([[1, 0], [0, 1], [1, 0], [1, 0.0]])
-    found = metrics.measured(labels, proba.argmax(axis=1), proba, np.array([3, 5.0]))
+    found = scoring.measured(labels, proba.argmax(axis=1), proba, np.array([3, 5.0]))
     assert (found["cost"], found["balanced-error"]) == pytest.approx((1 / 2, 1 / 3))
     assert found["log-loss"] == pytest.approx(np.log(1e15) / 2)
 
 
 def test_one_class_alone_has_no_auc():
-    assert metrics.auc(np.array([1, 1]), np.full((2, 2), 0.5)) is None
+    assert scoring.auc(np.array([1, 1]), np.full((2, 2), 0.5)) is None
 
 
 def test_balance_gives_scikit_learns_weights_and_costs_multiply_them():

@@ -5,10 +5,10 @@ import logging
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.encoding import Encoder
 from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.messages import counted, listed, quoted
+from mbbcli.model.encoding import Encoder
 
 log = logging.getLogger(__name__)
 

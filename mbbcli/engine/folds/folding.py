@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.analysis.copies import WIDE_GAP, copy_sets, joined
-from mbbcli.engine.analysis.series import blocks, is_series
+from mbbcli.engine.folds.copies import WIDE_GAP, copy_sets, joined
+from mbbcli.engine.folds.series import blocks, is_series
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.rows import (
     ALWAYS_TRAINS,

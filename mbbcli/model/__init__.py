@@ -1,0 +1,1 @@
+"""A saved model: its encoding, the error to expect, and its file."""
