@@ -1,7 +1,7 @@
 """MBB as a scikit-learn estimator: a thin layer on `Classifier`."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from mbbcli.classifier import Classifier
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.frames import as_frame, holds_numbers_only, training_features
+from mbbcli.data.frames import (
+    as_frame,
+    as_pandas,
+    columns_named,
+    goes_by_names,
+    holds_numbers_only,
+    training_features,
+)
 from mbbcli.data.limits import check_limit
+from mbbcli.data.tables.labels import report_typos
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.settings import Settings, checked_settings
 from mbbcli.errors import MbbError
@@ -88,13 +96,14 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         targets = validate_data(self, y=y)
         check_classification_targets(targets)
         check_consistent_length(X, targets, groups)
-        features, schema = training_features(self._checked(X, reset=True))
+        features, schema = training_features(self._checked(as_pandas(X), reset=True))
         classes, labels = np.unique(targets, return_inverse=True)
         if len(classes) < 2:
             raise MbbError("y holds only one class, and a classifier needs two.")
         check_limit("classes", len(classes), "y", "Merge some.")
 
         rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups))
+        report_typos(rows.classes, rows.class_counts())
         self.classifier_ = Classifier.fit(
             rows, settings, self._seed(), costs=self._costs(classes, rows), schema=schema
         )
@@ -116,12 +125,16 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _costs(self, classes: NDArray[Any], rows: Dataset) -> Floats | None:
-        if isinstance(self.class_weight, str) and self.class_weight != "balanced":
-            raise MbbError("class_weight must be 'balanced', a dict from label to cost, or None.")
+        if self.class_weight is None:
+            return None
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return Costs(balance=True).weights(rows)
         if not isinstance(self.class_weight, Mapping):
-            return Costs(balance=bool(self.class_weight)).weights(rows)
+            raise MbbError("class_weight must be 'balanced', a dict from label to cost, or None.")
         names = dict(zip(classes.tolist(), rows.classes, strict=True))
-        if not all(0 < cost < np.inf for cost in self.class_weight.values()):
+        if not all(
+            isinstance(c, Real) and 0 < float(c) < np.inf for c in self.class_weight.values()
+        ):
             raise MbbError("Each cost in class_weight must be a number above 0.")
         return Costs(of={names.get(k, str(k)): c for k, c in self.class_weight.items()}).weights(
             rows
@@ -135,20 +148,23 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _as_in_training(self, x: Rows) -> pd.DataFrame:
         check_is_fitted(self, "classifier_")
-        frame, schema = self._checked(x, reset=False), self.classifier_.schema
-        return frame.set_axis([name for name in schema.columns if name != schema.label], axis=1)
+        x, schema = as_pandas(x), self.classifier_.schema
+        names = [name for name in schema.columns if name != schema.label]
+        if goes_by_names(x, names) and x.shape[1] == len(names):
+            x = columns_named(x, names)
+        return self._checked(x, reset=False).set_axis(names, axis=1)
 
     def _checked(self, x: Rows, reset: bool) -> pd.DataFrame:
         """`x` as a frame, after scikit-learn's checks. An array of numbers is not copied."""
         mixed = isinstance(x, np.ndarray) and x.dtype.kind in "OUMm"
-        if mixed or isinstance(x, list | tuple) or hasattr(x, "columns"):
-            frame = as_frame(x)
-            if not holds_numbers_only(frame):
-                validate_data(self, x, reset=reset, skip_check_array=True)
-                return frame
-        array = validate_data(self, x, reset=reset, ensure_all_finite="allow-nan")
-        names = getattr(self, "feature_names_in_", None)
-        return as_frame(array if names is None else pd.DataFrame(array, columns=names, copy=False))
+        if not (mixed or isinstance(x, list | tuple | pd.DataFrame)):
+            return as_frame(validate_data(self, x, reset=reset, ensure_all_finite="allow-nan"))
+        frame = as_frame(x)
+        unchecked = not holds_numbers_only(frame)
+        validate_data(
+            self, x, reset=reset, skip_check_array=unchecked, ensure_all_finite="allow-nan"
+        )
+        return frame
 
 
 def _group_codes(groups: ArrayLike | None) -> Ints | None:

@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -105,6 +106,52 @@ def test_frames_lists_and_object_arrays_give_one_model(form, tmp_path):
     fitted.classifier_.save(str(tmp_path / "m.npz"))
     loaded = Classifier.load(str(tmp_path / "m.npz"))
     np.testing.assert_array_equal(loaded.probabilities(x), expected)
+
+
+TRUTHS = [True, False] * 30
+GAPPED = [*TRUTHS[:-1], None]
+TRUTH_FORMS = {
+    "plain": pd.DataFrame({"b": TRUTHS}),
+    "object": pd.DataFrame({"b": GAPPED}),
+    "nullable": pd.DataFrame({"b": GAPPED}, dtype="boolean"),
+    "category": pd.DataFrame({"b": GAPPED}, dtype="category"),
+    "polars": pl.DataFrame({"b": GAPPED}),
+    "pyarrow": pa.table({"b": GAPPED}),
+}
+
+
+@pytest.mark.parametrize("form", TRUTH_FORMS)
+def test_truth_values_are_the_same_in_every_type_and_in_a_file(mbb, tmp_path, form):
+    fitted = MBBClassifier(estimator="kernel").fit(TRUTH_FORMS[form], TRUTHS)
+    for later in TRUTH_FORMS.values():
+        assert list(fitted.predict(later))[:-1] == TRUTHS[:-1]
+    fitted.classifier_.save(tmp_path / "m.npz")
+    for cells in ["True False", "true false", "TRUE FALSE", "1 0"]:
+        shown = mbb("predict", tmp_path / "m.npz", "-", input="\n".join(["b", *cells.split()]))
+        assert shown.stdout.split()[1:] == ["True", "False"]
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [(pa.table, "ab"), (pl.DataFrame, "ab"), (pd.DataFrame, "ab")]
+    + [(pd.DataFrame, names) for names in [(0, 1), (1, 0), (2020, 2021)]],
+)
+def test_a_frames_columns_are_matched_by_name(form, names):
+    columns = dict(zip(names, X.T, strict=True))
+    fitted = MBBClassifier(estimator="kernel").fit(form(columns), Y)
+    expected, turned = fitted.classifier_.predict(X), form(dict(reversed(columns.items())))
+    np.testing.assert_array_equal(fitted.predict(turned), expected)
+    np.testing.assert_array_equal(fitted.classifier_.predict(turned), expected)
+    with pytest.raises(ValueError, match=f"needs the column '{names[1]}'"):
+        fitted.predict(form({names[0]: X[:, 0], "c" if names == "ab" else 7: X[:, 1]}))
+
+
+@pytest.mark.parametrize(
+    "weights", [[1, 9, 1], np.array([1, 9]), (), True, 3, "even", {0: 0}, {0: "9"}], ids=repr
+)
+def test_class_weights_that_name_no_costs_are_refused(weights):
+    with pytest.raises(ValueError, match="class_weight"):
+        MBBClassifier(class_weight=weights).fit(X, Y)
 
 
 def test_a_stray_word_among_numbers_is_an_error():

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from mbbcli.data.frames import as_frame, model_features, training_features
-from mbbcli.data.sources import open_source
+from mbbcli.data.sources import Reading, open_source
 from mbbcli.errors import MbbError
 
 COLUMNS = {
@@ -87,3 +87,11 @@ def test_truth_values_are_numbers():
 def test_what_is_no_table_of_features_is_refused(x, cause):
     with pytest.raises(MbbError, match=cause):
         training_features(as_frame(x))
+
+
+@pytest.mark.parametrize("header", ["", "1,2,3\n"], ids=["no header", "numbers for names"])
+def test_the_numbers_that_pandas_gives_to_columns_are_no_names(tmp_path, header):
+    (tmp_path / "t.csv").write_text(f"{header}.5,10,a\n.7,30,b\n.2,20,a\n")
+    schema = open_source(str(tmp_path / "t.csv"), Reading(header=bool(header))).schema
+    features = model_features(pd.DataFrame([[0.1, 40]]), schema)
+    assert features.to_dict("list") == {"1": [0.1], "2": [40]}

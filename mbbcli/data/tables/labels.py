@@ -1,8 +1,10 @@
 """Labels as typed, to class numbers."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 NO_LABEL = -1
 MANY_CLASSES = 20
+STRAY_ROWS = 2  # a class of no more rows may be a slip
 REMEDY = "Name the column of classes with --label."
 
 
@@ -36,8 +39,19 @@ def training_labels(
     subject = label_subject(cells, file)
     check_class_count(cells, subject, decimal)
     labels, classes = encode_labels(cells, (), decimal, verbatim)
-    _check_classes(classes, np.bincount(labels[labels != NO_LABEL]), subject, decimal, verbatim)
+    counts = np.bincount(labels[labels != NO_LABEL])
+    _check_classes(classes, counts, subject, decimal, verbatim)
+    report_typos(classes, counts)
     return labels, classes
+
+
+def report_typos(classes: Sequence[str], counts: Ints) -> None:
+    """Name the stray labels that resemble a common one. Labels with digits are meant to."""
+    words = {name: n for name, n in zip(classes, counts, strict=True) if not re.search(r"\d", name)}
+    common = [name for name, n in words.items() if n >= 5 * STRAY_ROWS]
+    near = {name: get_close_matches(name, common) for name, n in words.items() if n <= STRAY_ROWS}
+    if typos := [f"{quoted(name)} for {quoted(near[name][0])}" for name in near if near[name]]:
+        log.warning(f"Labels of a row or two may be typos: {shortened(typos)}. If so, mend them.")
 
 
 def refuse_dates(cells: Column, file: str) -> None:
