@@ -16,7 +16,7 @@ from mbbcli.data.sources import open_source
 from mbbcli.data.splits import stratified_halves
 from mbbcli.engine.scoring import balanced_error
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.split import Split
+from mbbcli.experiments.methods.fitting import Split
 from mbbcli.threads import use_one_thread
 
 SLOW = ("hotel", "ames", "splice", *LARGE)  # CatBoost takes minutes, so they get one split

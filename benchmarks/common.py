@@ -9,8 +9,8 @@ import numpy as np
 
 from mbbcli.data.dataset import digest
 from mbbcli.experiments.methods import METHODS
-from mbbcli.experiments.peers import PEERS
-from mbbcli.experiments.split import Prediction, Split
+from mbbcli.experiments.methods.fitting import Prediction, Split
+from mbbcli.experiments.methods.peers import PEERS
 from mbbcli.files import written_whole
 from mbbcli.report.tables import Grid, show
 

@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from mbbcli.data.catalog import find
+from mbbcli.data.catalog.mixtures import random_mixture
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.mixtures import random_mixture
 from mbbcli.data.sources import open_source
 
 ROWS, TEACHER_ROWS = 3000, 10_000

@@ -20,12 +20,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.catalog import BENCHMARK_SETS, PAPER_SETS, named
+from mbbcli.data.catalog.mixtures import random_mixture
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.mixtures import random_mixture
 from mbbcli.data.sources import open_source
 from mbbcli.data.splits import stratified_halves
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.peers import PEERS
+from mbbcli.experiments.methods.peers import PEERS
 from mbbcli.model.encoding import Encoder
 from mbbcli.sklearn import MBBClassifier
 from mbbcli.threads import cores, on_threads

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mbbcli.data.catalog import PAPER_SETS, catalog
-from mbbcli.data.mixtures import mixture_of
+from mbbcli.data.catalog.mixtures import mixture_of
 
 DOCS = Path(__file__).parent.parent / "docs"
 

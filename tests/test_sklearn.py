@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.catalog import named
-from mbbcli.data.mixtures import mixture_of
+from mbbcli.data.catalog.mixtures import mixture_of
 from mbbcli.engine.settings import Settings
 from mbbcli.sklearn import MBBClassifier
 

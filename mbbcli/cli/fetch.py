@@ -7,7 +7,7 @@ import click
 
 from mbbcli.cli.options import format_option
 from mbbcli.data.catalog import Entry, catalog, named, names_starting
-from mbbcli.data.download import FetchError, fetch_files, place
+from mbbcli.data.catalog.download import FetchError, fetch_files, place
 from mbbcli.errors import MbbError
 from mbbcli.report.tables import show_json
 

@@ -17,8 +17,8 @@ from mbbcli.cli.reading import reading_options
 from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
-from mbbcli.experiments.summaries import Summary, read_summaries
-from mbbcli.experiments.tidy import grouped
+from mbbcli.experiments.results.summaries import Summary, read_summaries
+from mbbcli.experiments.results.tidy import grouped
 from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary

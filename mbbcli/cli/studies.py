@@ -21,9 +21,9 @@ from mbbcli.data.sources import Reading
 from mbbcli.data.splits import HALF
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments.arms import METHOD_NAMES, PAPER_BETA, Sweeps, checked_value
-from mbbcli.experiments.cluster import on_cluster
-from mbbcli.experiments.plan import (
+from mbbcli.experiments.methods import METHOD_NAMES
+from mbbcli.experiments.plan.arms import PAPER_BETA, Sweeps, checked_value
+from mbbcli.experiments.plan.file import (
     DEFAULT_SPLITS,
     MAX_TRIALS,
     SHIPPED_PLAN,
@@ -33,10 +33,11 @@ from mbbcli.experiments.plan import (
     chosen,
     read_plan,
 )
-from mbbcli.experiments.store import Store
-from mbbcli.experiments.study import Study
-from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.workers import on_processes
+from mbbcli.experiments.results.store import Store
+from mbbcli.experiments.results.tidy import grouped
+from mbbcli.experiments.run.cluster import on_cluster
+from mbbcli.experiments.run.study import Study
+from mbbcli.experiments.run.workers import on_processes
 from mbbcli.messages import counted
 from mbbcli.report.studies import study_grids, work_grid
 from mbbcli.report.tables import show, show_json

@@ -11,10 +11,10 @@ import click
 from mbbcli.cli.options import Command, once, table_format_option
 from mbbcli.engine.scoring import METRICS, Metric
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.experiments.baselines import refuse_unknown_baseline
 from mbbcli.experiments.records import Row
-from mbbcli.experiments.summaries import Comparison, comparisons
-from mbbcli.experiments.tidy import grouped
+from mbbcli.experiments.results.baselines import refuse_unknown_baseline
+from mbbcli.experiments.results.summaries import Comparison, comparisons
+from mbbcli.experiments.results.tidy import grouped
 from mbbcli.messages import counted
 from mbbcli.report.studies import TABLES, study_grids, unmet_need
 from mbbcli.report.study_data import failures, study_csv, study_json

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from mbbcli.data.catalog import Entry, catalog, find
+from mbbcli.data.catalog.mixtures import Mixture, mixture_of, read_mixture
+from mbbcli.data.catalog.parsing import load
 from mbbcli.data.dataset import Dataset, digest, text_columns
-from mbbcli.data.mixtures import Mixture, mixture_of, read_mixture
-from mbbcli.data.recipes import load
 from mbbcli.data.splits import stratified_halves, without_duplicates
 from mbbcli.data.tables.labels import encode_labels
 from mbbcli.data.tables.matching import read_test_table

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from mbbcli.engine.scoring import TITLES
-from mbbcli.experiments.summaries import Summary
-from mbbcli.experiments.tidy import grouped
+from mbbcli.experiments.results.summaries import Summary
+from mbbcli.experiments.results.tidy import grouped
 from mbbcli.report.html import figure_html, table_html, write_html
 from mbbcli.report.plots.canvas import Drawing
 from mbbcli.report.plots.studies import draw_beta, draw_errors, positive_betas

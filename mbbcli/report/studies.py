@@ -6,9 +6,9 @@ from typing import Any
 
 from mbbcli.engine.scoring import TITLES
 from mbbcli.experiments.records import Row
-from mbbcli.experiments.scores import Interval
-from mbbcli.experiments.summaries import Comparison, Summary, Verdict, comparisons
-from mbbcli.experiments.tidy import column_labels
+from mbbcli.experiments.results.scores import Interval
+from mbbcli.experiments.results.summaries import Comparison, Summary, Verdict, comparisons
+from mbbcli.experiments.results.tidy import column_labels
 from mbbcli.messages import counted
 from mbbcli.report import study_notes
 from mbbcli.report.tables import Grid

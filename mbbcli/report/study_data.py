@@ -5,8 +5,8 @@ from typing import Any
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.engine.scoring import METRICS
-from mbbcli.experiments.summaries import Comparison, Summary
-from mbbcli.experiments.tidy import setting_columns
+from mbbcli.experiments.results.summaries import Comparison, Summary
+from mbbcli.experiments.results.tidy import setting_columns
 
 Json = dict[str, Any]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from mbbcli.engine.scoring import TITLES
-from mbbcli.experiments.summaries import Comparison, Summary
-from mbbcli.experiments.tidy import assignments
+from mbbcli.experiments.results.summaries import Comparison, Summary
+from mbbcli.experiments.results.tidy import assignments
 from mbbcli.messages import counted, plural
 
 MARKS = {"best": "*", "tied": "="}

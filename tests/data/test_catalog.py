@@ -16,8 +16,8 @@ from mbbcli.data.catalog import (
     find,
     named,
 )
-from mbbcli.data.mixtures import mixture_of
-from mbbcli.data.recipes import load
+from mbbcli.data.catalog.mixtures import mixture_of
+from mbbcli.data.catalog.parsing import load
 from mbbcli.data.sources import open_source
 from mbbcli.errors import WrongCallError
 

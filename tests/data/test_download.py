@@ -15,9 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from mbbcli.data import download, transfer
-from mbbcli.data.catalog import PinnedFile, named
-from mbbcli.data.download import fetch_files, place
+from mbbcli.data.catalog import PinnedFile, download, named, transfer
+from mbbcli.data.catalog.download import fetch_files, place
 from mbbcli.errors import MbbError, WrongCallError
 
 CONTENT = b"1,2,a\n3,4,b\n" * 5000

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mbbcli.data.catalog import named
-from mbbcli.data.mixtures import mixture_of, random_mixture, read_mixture
+from mbbcli.data.catalog.mixtures import mixture_of, random_mixture, read_mixture
 from mbbcli.errors import MbbError
 
 

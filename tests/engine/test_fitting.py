@@ -8,11 +8,11 @@ from scipy.optimize import brentq
 from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
-from mbbcli.data.mixtures import random_mixture
+from mbbcli.data.catalog.mixtures import random_mixture
 from mbbcli.engine.settings import ESTIMATORS, OBJECTIVES, RECIPES, checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods import METHODS
-from mbbcli.experiments.split import Split
+from mbbcli.experiments.methods.fitting import Split
 
 each_model = pytest.mark.parametrize("model", RECIPES)
 each_rule = pytest.mark.parametrize("model", [*RECIPES, "auto", "plug-in"])

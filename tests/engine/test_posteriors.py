@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from mbbcli.data.mixtures import random_mixture
+from mbbcli.data.catalog.mixtures import random_mixture
 from mbbcli.engine.fit import estimated
 from mbbcli.engine.numerics.arrays import one_hot, softmax
 from mbbcli.engine.numerics.cholesky import inverse_cholesky

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mbbcli.experiments import cluster
+from mbbcli.experiments.run import cluster
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

@@ -13,11 +13,11 @@ from sklearn.preprocessing import StandardScaler
 from mbbcli.cli import studies
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import ESTIMATORS, Lineup
-from mbbcli.experiments.arms import METHOD_NAMES
-from mbbcli.experiments.plan import SHIPPED_PLAN, read_plan
-from mbbcli.experiments.study import Study
-from mbbcli.experiments.summaries import Summary
-from mbbcli.experiments.tidy import cells_of
+from mbbcli.experiments.methods import METHOD_NAMES
+from mbbcli.experiments.plan.file import SHIPPED_PLAN, read_plan
+from mbbcli.experiments.results.summaries import Summary
+from mbbcli.experiments.results.tidy import cells_of
+from mbbcli.experiments.run.study import Study
 
 
 def methods(*names):

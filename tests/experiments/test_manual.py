@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mbbcli.experiments.arms import METHOD_NAMES
+from mbbcli.experiments.methods import METHOD_NAMES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

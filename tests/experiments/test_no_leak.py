@@ -6,9 +6,9 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import Source
 from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.methods import METHODS, Method
-from mbbcli.experiments.peers import Majority, Peer
-from mbbcli.experiments.split import Split
+from mbbcli.experiments.methods import METHODS
+from mbbcli.experiments.methods.fitting import MbbMethod, Split
+from mbbcli.experiments.methods.peers import Majority, Peer
 
 
 @pytest.mark.parametrize("name", ["auto", "plug-in", "mbb", "scaled-mbb", "mlp-mbb", "cv"])
@@ -47,6 +47,6 @@ def test_methods_that_cross_validate_test_on_every_row_of_a_large_table():
         folds.append(task.rows.folds)
         return settings
 
-    split.by_peer(Peer(build))
-    split.fit(Method(settle=settle), Settings(model="plug-in", estimator="kernel"))
+    Peer(build).predict(split, {})
+    split.fit(MbbMethod(settle=settle), Settings(model="plug-in", estimator="kernel"))
     assert [np.bincount(each + 1).tolist() for each in folds] == [[0] + [4000] * 5] * 2

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mbbcli.experiments.plan import SHIPPED_PLAN
+from mbbcli.experiments.plan.file import SHIPPED_PLAN
 
 LIMITS = {"abalone01": 0.229, "gmm300": 0.134, "german": 0.262, "winered3c": 0.377}
 

@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mbbcli.experiments import arms
-from mbbcli.experiments.plan import SHIPPED_PLAN, read_plan
+from mbbcli.experiments.plan import arms
+from mbbcli.experiments.plan.file import SHIPPED_PLAN, read_plan
 
 
 def write(text, path="experiments.yaml"):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mbbcli.experiments import statistics
 from mbbcli.experiments.records import Arm, Facts, Outcome, Row, Trial
-from mbbcli.experiments.summaries import comparisons
+from mbbcli.experiments.results import statistics
+from mbbcli.experiments.results.summaries import comparisons
 
 seeds = st.integers(0, 10_000)
 

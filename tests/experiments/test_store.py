@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mbbcli.experiments import revisions, store
+from mbbcli.experiments.methods import revisions
+from mbbcli.experiments.results import store
 
 GUESS = ("--method", "toy_estimators:Guess")
 OUT = ("--out", "out")

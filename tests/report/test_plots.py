@@ -19,7 +19,7 @@ from mbbcli.cli import main
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.summaries import read_summaries
+from mbbcli.experiments.results.summaries import read_summaries
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
 from mbbcli.report.plots.boundaryness import draw_boundaryness

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.classifier import Classifier
+from mbbcli.data.catalog.mixtures import Mixture
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.mixtures import Mixture
 from mbbcli.engine.embedding import Scores, fenced_scores
 from mbbcli.engine.fit import estimated
 from mbbcli.engine.numerics.arrays import Floats

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from mbbcli.engine.scoring import TITLES
 from mbbcli.errors import MbbError
-from mbbcli.experiments.summaries import Summary
-from mbbcli.experiments.tidy import assignments, column_labels, grouped
+from mbbcli.experiments.results.summaries import Summary
+from mbbcli.experiments.results.tidy import assignments, column_labels, grouped
 from mbbcli.report.plots.canvas import (
     GREY,
     LETTER_WIDTH,

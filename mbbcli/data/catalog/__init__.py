@@ -11,7 +11,7 @@ from typing import Any
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import suggestion
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel holds datasets/ and experiments.yaml inside the package; a clone holds them beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
 
@@ -35,7 +35,7 @@ class PinnedFile:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Parsing:
     """How an entry's files become features and labels."""
 
     separator: str = ","  # one character, or "blanks"
@@ -60,14 +60,14 @@ class Entry:
     paper: dict[tuple[str, float | None], float] | None = None  # (method, β) -> printed error
     benchmark: bool = True
     files: tuple[PinnedFile, ...] = ()
-    recipe: Recipe = field(default_factory=Recipe)
+    recipe: Parsing = field(default_factory=Parsing)
     mixture: dict[str, Any] | None = None
 
 
 def _entry(name: str, table: dict[str, Any]) -> Entry:
     paper = {(cell["method"], cell.get("beta")): cell["error"] for cell in table.pop("paper", [])}
     files = tuple(PinnedFile(**file) for file in table.pop("files", []))
-    recipe = Recipe(**table.pop("recipe", {}))
+    recipe = Parsing(**table.pop("recipe", {}))
     return Entry(name, paper=paper or None, files=files, recipe=recipe, **table)
 
 

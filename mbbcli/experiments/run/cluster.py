@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from mbbcli.errors import MbbError
-from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.trial import Report, SplitTask
+from mbbcli.experiments.run.splitting import Problem
+from mbbcli.experiments.run.trial import Report, SplitTask
 
 CONNECT_SECONDS = 10
 

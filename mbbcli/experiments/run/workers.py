@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Lock
 from threading import Thread
 
-from mbbcli.experiments.trial import Report, SplitTask
+from mbbcli.experiments.run.trial import Report, SplitTask
 from mbbcli.threads import use_one_thread
 
 # A fork inherits the imports, which take longer than a small study's trials. It is safe while

@@ -72,7 +72,7 @@ def _from_folder(file: PinnedFile, origin: str) -> bytes:
 
 
 def _from_server(file: PinnedFile, origin: str) -> bytes:
-    from mbbcli.data.transfer import TransferError, receive
+    from mbbcli.data.catalog.transfer import TransferError, receive
 
     server = re.sub(r"//[^/]*@", "//", origin)  # a password stays out of logs
     log.info("Downloading %s (%d kB) from %s", file.name, file.bytes // 1000, server)

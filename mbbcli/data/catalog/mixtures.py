@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from mbbcli.data.catalog import Entry
-from mbbcli.data.gaussians import Mixture
+from mbbcli.data.catalog.gaussians import Mixture
 from mbbcli.data.yaml_files import read_yaml
 from mbbcli.engine.numerics.arrays import Floats
 

@@ -12,11 +12,12 @@ from mbbcli.data.splits import twin_share
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.scoring import Metric, class_errors, measured
 from mbbcli.errors import MbbError
-from mbbcli.experiments.problem import Problem
+from mbbcli.experiments.methods import method_named
+from mbbcli.experiments.methods.fitting import Prediction, Split
+from mbbcli.experiments.methods.revisions import revision
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.revisions import revision
-from mbbcli.experiments.split import Prediction, Split
-from mbbcli.experiments.statistics import pseudo_values
+from mbbcli.experiments.results.statistics import pseudo_values
+from mbbcli.experiments.run.splitting import Problem
 from mbbcli.threads import use_one_thread
 
 LIBRARIES = ("mbbcli", "numpy", "pandas", "scipy", "sklearn", "lightgbm", "catboost")
@@ -50,7 +51,8 @@ class SplitTask:
                 f"The worker has another version of the code of {arm.method}. Install the same "
                 "versions everywhere, and restart the workers."
             )
-        prediction = self._split.predict(arm)
+        method = method_named(arm.method, arm.folder)
+        prediction = method.predict(self._split, arm.settings | {"beta": arm.beta})
         metrics, given = self._metrics(prediction), trial.facts.splitting == "given"
         return Outcome(
             error=metrics["error"],
@@ -91,7 +93,7 @@ class SplitTask:
     def _metrics(
         self, prediction: Prediction, rows: Ints | slice = slice(None)
     ) -> dict[Metric, float]:
-        predicted, probabilities, _ = prediction
+        predicted, probabilities, *_ = prediction
         found = measured(
             self._split.test.labels[rows],
             predicted[rows],

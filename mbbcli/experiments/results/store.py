@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import digest
 from mbbcli.errors import MbbError
+from mbbcli.experiments.methods.imported import is_import_path
 from mbbcli.experiments.records import Design, Outcome, Row, Stored, Trial
-from mbbcli.experiments.revisions import own_objective
-from mbbcli.experiments.tidy import tidy_rows
+from mbbcli.experiments.results.tidy import tidy_rows
 from mbbcli.files import written_whole
 
 FORMAT = 1
@@ -130,7 +130,8 @@ class Store:
 
 def _series(experiment: str, trial: Trial) -> tuple[object, ...]:
     """Trials that run the same code."""
-    return experiment, trial.facts.origin, trial.arm.method, own_objective(trial.arm.settings)
+    objective = trial.arm.settings.get("objective", "")
+    return experiment, trial.facts.origin, trial.arm.method, is_import_path(objective) and objective
 
 
 def _write(file: Path, text: str) -> None:

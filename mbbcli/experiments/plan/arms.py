@@ -8,26 +8,15 @@ from typing import Any
 
 from mbbcli.engine.settings import CHOICES, checked_settings, idle_settings
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments.imported import is_import_path, search_in
-from mbbcli.experiments.methods import METHODS
-from mbbcli.experiments.peers import PEERS
+from mbbcli.experiments.methods import method_named
+from mbbcli.experiments.methods.imported import is_import_path, search_in
+from mbbcli.experiments.methods.revisions import revision
 from mbbcli.experiments.records import Arm
-from mbbcli.experiments.revisions import revision
 from mbbcli.messages import suggestion
 
 PAPER_BETA = 1e-5
-METHOD_NAMES = (*METHODS, *PEERS)
 
 Sweeps = Mapping[str, Sequence[Any]]  # setting -> its checked values
-
-
-def known_method(name: str) -> str:
-    if name in METHOD_NAMES or is_import_path(name):
-        return name
-    raise WrongCallError(
-        f"No method is named '{name}'. {suggestion(name, METHOD_NAMES)} "
-        "An estimator of your own is written module:name."
-    )
 
 
 def checked_value(setting: str, value: Any, folder: Path) -> Any:
@@ -56,13 +45,15 @@ def default_columns(sweeps: Sweeps, on_papers_sets: bool) -> tuple[Sequence[str]
 
 def arms_of(methods: Sequence[str], sweeps: Sweeps, folder: Path) -> list[Arm]:
     """Each method with each combination of the settings that it takes."""
-    arms = (arm for name in methods for arm in _arms(known_method(name), sweeps, str(folder)))
+    arms = (arm for name in methods for arm in _arms(name, sweeps, str(folder)))
     return list({arm.identity: arm for arm in arms}.values())
 
 
-def most_arms(methods: Sequence[str], sweeps: Sweeps) -> int:
+def most_arms(methods: Sequence[str], sweeps: Sweeps, folder: Path) -> int:
     """An upper bound on `len(arms_of(...))`, found without making them."""
-    return sum(prod(map(len, _taken(method, sweeps).values())) for method in set(methods))
+    return sum(
+        prod(map(len, _taken(method, sweeps, str(folder)).values())) for method in set(methods)
+    )
 
 
 def refuse_unused(settings: Iterable[str], arms: Sequence[Arm]) -> None:
@@ -77,20 +68,20 @@ def refuse_unused(settings: Iterable[str], arms: Sequence[Arm]) -> None:
             )
 
 
-def _taken(method: str, sweeps: Sweeps) -> Sweeps:
-    takes = METHODS[method].takes if method in METHODS else ()
+def _taken(method: str, sweeps: Sweeps, folder: str) -> Sweeps:
+    takes = method_named(method, folder).takes
     return {name: list(dict.fromkeys(sweeps[name])) for name in sweeps if name in takes}
 
 
 def _arms(method: str, sweeps: Sweeps, folder: str) -> Iterator[Arm]:
-    if method not in METHODS:
-        yield Arm(method=method, revision=revision(method, {}, folder), folder=folder)
-        return
-    sweeps = _taken(method, sweeps)
+    sweeps = _taken(method, sweeps, folder)
     names = sorted(sweeps, key=lambda name: name == "beta")  # β varies fastest
     for values in product(*(sweeps[name] for name in names)):
         given = dict(zip(names, values, strict=True))
-        settings = METHODS[method].settings(given)
+        settings = method_named(method, folder).settings(given)
+        if settings is None:
+            yield Arm(method=method, revision=revision(method, {}, folder), folder=folder)
+            continue
         taken = settings.model_dump(exclude_unset=True)
         yield Arm(
             method=method,

@@ -24,12 +24,12 @@ from mbbcli.data.yaml_files import read_yaml
 from mbbcli.engine.scoring import Metric
 from mbbcli.engine.settings import CHOICES, Settings
 from mbbcli.errors import WrongCallError
-from mbbcli.experiments.arms import (
+from mbbcli.experiments.methods import known_method
+from mbbcli.experiments.plan.arms import (
     Sweeps,
     arms_of,
     checked_value,
     default_columns,
-    known_method,
     most_arms,
     refuse_unused,
 )
@@ -121,7 +121,9 @@ class Experiment:
 
     @property
     def most_trials(self) -> int:
-        return len(self.datasets) * most_arms(self.methods, self.sweeps) * len(self.seeds)
+        return (
+            len(self.datasets) * most_arms(self.methods, self.sweeps, self.folder) * len(self.seeds)
+        )
 
     def refuse_unused(self, settings: Iterable[str]) -> None:
         """Only names decide which settings a method takes, so one of each number will do."""

@@ -13,7 +13,7 @@ from mbbcli.data.sources import Source
 from mbbcli.engine.folds.series import is_series
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.experiments.plan import DataSpec
+from mbbcli.experiments.plan.file import DataSpec
 from mbbcli.experiments.records import Facts
 from mbbcli.messages import counted
 from mbbcli.model.encoding import Encoder

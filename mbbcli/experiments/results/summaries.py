@@ -13,13 +13,13 @@ import numpy as np
 
 from mbbcli.data.catalog import find
 from mbbcli.engine.scoring import Metric
-from mbbcli.experiments import statistics
-from mbbcli.experiments.baselines import baselines
 from mbbcli.experiments.methods import OF_ESTIMATORS
 from mbbcli.experiments.records import Outcome, Row
-from mbbcli.experiments.scores import Difference, Score
-from mbbcli.experiments.store import Store
-from mbbcli.experiments.tidy import Cell, cells_of, grouped
+from mbbcli.experiments.results import statistics
+from mbbcli.experiments.results.baselines import baselines
+from mbbcli.experiments.results.scores import Difference, Score
+from mbbcli.experiments.results.store import Store
+from mbbcli.experiments.results.tidy import Cell, cells_of, grouped
 
 Verdict = Literal["best", "tied", "worse"]
 ZERO_BETA = "β=0"

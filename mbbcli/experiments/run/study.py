@@ -10,12 +10,12 @@ from mbbcli.data.catalog import find
 from mbbcli.data.dataset import digest
 from mbbcli.data.sources import Reading, Source, open_source
 from mbbcli.errors import MbbError
-from mbbcli.experiments.plan import DataSpec, Experiment
-from mbbcli.experiments.problem import Problem
+from mbbcli.experiments.plan.file import DataSpec, Experiment
 from mbbcli.experiments.records import Design, Facts, Outcome, Row, Trial
-from mbbcli.experiments.runner import Workers, run_trials
-from mbbcli.experiments.store import Store
-from mbbcli.experiments.tidy import grouped
+from mbbcli.experiments.results.store import Store
+from mbbcli.experiments.results.tidy import grouped
+from mbbcli.experiments.run.runner import Workers, run_trials
+from mbbcli.experiments.run.splitting import Problem
 
 
 class Study:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from mbbcli.data.catalog import Entry, Recipe
-from mbbcli.data.download import fetch_files
+from mbbcli.data.catalog import Entry, Parsing
+from mbbcli.data.catalog.download import fetch_files
 
 
 def load(entry: Entry, mirror: str | None = None) -> tuple[pd.DataFrame, "pd.Series[str]"]:
@@ -26,7 +26,7 @@ def load(entry: Entry, mirror: str | None = None) -> tuple[pd.DataFrame, "pd.Ser
     )
 
 
-def _read(path: Path, recipe: Recipe) -> pd.DataFrame:
+def _read(path: Path, recipe: Parsing) -> pd.DataFrame:
     separator = r"\s+" if recipe.separator == "blanks" else recipe.separator
     return pd.read_csv(path, sep=separator, header=0 if recipe.header else None, na_values="?")
 

@@ -10,8 +10,8 @@ import numpy as np
 from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.engine.scoring import Metric
-from mbbcli.experiments import statistics
 from mbbcli.experiments.records import Facts, Outcome
+from mbbcli.experiments.results import statistics
 
 Interval = tuple[float, float]
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.records import Row
-from mbbcli.experiments.tidy import Cell, cells_of, grouped
+from mbbcli.experiments.results.tidy import Cell, cells_of, grouped
 from mbbcli.messages import listed, quoted
 
 Traits = dict[str, float | str]  # a column's method, and the settings in its label

@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 
 from mbbcli.errors import MbbError
-from mbbcli.experiments.problem import Problem
 from mbbcli.experiments.records import Outcome, Trial
-from mbbcli.experiments.tidy import grouped
-from mbbcli.experiments.trial import Report, SplitTask
+from mbbcli.experiments.results.tidy import grouped
+from mbbcli.experiments.run.splitting import Problem
+from mbbcli.experiments.run.trial import Report, SplitTask
 
 # Runs the tasks and yields their reports. It ends early if workers die.
 Workers = Callable[[list[SplitTask]], Generator[Report]]

@@ -1,0 +1,1 @@
+"""What to run: experiments, from flags or from a YAML file."""

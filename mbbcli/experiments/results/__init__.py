@@ -1,0 +1,1 @@
+"""What came out: the store, the cells of the tables, and their statistics."""

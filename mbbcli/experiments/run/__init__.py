@@ -1,0 +1,1 @@
+"""Running trials: splitting the data, measuring each method, and the workers."""
