@@ -3,7 +3,7 @@
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, in_blocks, sum_of_blocks
-from mbbcli.engine.numerics.columns import median_and_fences, some_rows
+from mbbcli.engine.numerics.columns import WILD, median_and_fences, some_rows
 from mbbcli.engine.parts import Part
 
 FARTHEST = 1e12  # deviations; the square still fits a float32
@@ -39,6 +39,7 @@ def fitted_scaling(x: Floats) -> Scaling:
     median, low, high = median_and_fences(x)
     # Measured from the median in spans, no unit overflows and no offset cancels digits.
     span = np.where(high > low, high - low, 1.0)
+    reach = WILD / 10 * span  # a value beyond it is wild, and counts as a gap does
 
     def in_spans(block: Floats) -> Floats:
         spans: Floats = (np.minimum(np.maximum(block, low), high) - median) / span
@@ -46,15 +47,14 @@ def fitted_scaling(x: Floats) -> Scaling:
 
     def sums(block: Floats) -> Floats:
         spans = in_spans(block)
-        np.copyto(spans, 0, where=np.isnan(spans))
+        np.copyto(spans, 0, where=~(np.abs(block - median) < reach))
         return np.array([np.einsum("ij->j", spans), np.einsum("ij,ij->j", spans, spans)])
 
     mean, square = sum_of_blocks(sums, x, 4 * x.shape[1] + 1) / len(x)
     deviation = np.sqrt((square - mean**2).clip(0))
     deviation[deviation == 0] = 1.0
-    return Scaling(
-        median + span * mean, span * deviation, _steps(in_spans(some_rows(x)) / deviation)
-    )
+    fields = median + span * mean, span * deviation, _steps(in_spans(some_rows(x)) / deviation)
+    return Scaling(*(field.astype(np.float64) for field in fields))  # x may be wider
 
 
 def _steps(scores: Floats) -> Floats:

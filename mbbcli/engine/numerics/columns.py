@@ -5,6 +5,7 @@ import numpy as np
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
 QUANTILE_ROWS = 20_000
+WILD = 100  # times as far out as all the values nearer in
 
 
 def some_rows(x: Floats, most: int = QUANTILE_ROWS) -> Floats:
@@ -19,8 +20,12 @@ def median_and_fences(x: Floats) -> tuple[Floats, Floats, Floats]:
 
     The 1% is at least one value, so that a small table survives a wild cell too. It is counted
     among the values off the median, so that a sparse column keeps the range of its non-zeros.
+    Wild values, such as a code for "missing", count as gaps however many they are.
     """
-    ordered = np.sort(some_rows(x).astype(np.float64), axis=0)  # NaN sorts last
+    ordered = np.sort(some_rows(x).astype(np.promote_types(x.dtype, float)), axis=0)  # NaN last
+    for column in _with_wide_gaps(ordered):
+        tame = _without_wild(ordered[:, column])
+        ordered[: len(tame), column], ordered[len(tame) :, column] = tame, np.nan
     columns = np.arange(x.shape[1])
     last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
     median = ordered[last // 2, columns] / 2 + ordered[(last + 1) // 2, columns] / 2
@@ -34,6 +39,34 @@ def median_and_fences(x: Floats) -> tuple[Floats, Floats, Floats]:
         low[column], high[column] = np.fmin.reduce(x[:, column]), np.fmax.reduce(x[:, column])
     low, high = np.nan_to_num(low), np.nan_to_num(high)
     return np.where(np.isnan(median), low, median), low, high
+
+
+def _with_wide_gaps(ordered: Floats) -> Ints:
+    """The few sorted columns that could hold wild values, which spares the others the search."""
+    gaps = np.diff(ordered, axis=0)
+    widest = gaps.max(axis=0, where=gaps > 0, initial=0)
+    narrowest = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    span = gaps.sum(axis=0, where=gaps > 0)
+    return np.flatnonzero((widest > span / 4) & (widest / WILD > narrowest / 2))
+
+
+def _without_wild(ordered: Floats) -> Floats:
+    """A sorted column without the values that a wide gap parts from its bulk.
+
+    A fence makes all values beyond it alike. So, but for one code on each side, they must be few.
+    """
+    values, counts = np.unique(ordered[~np.isnan(ordered)], return_counts=True)
+    # By their cells a common code would be the middle, and by their values a sparse column's tail.
+    weights = np.sqrt(counts).cumsum()
+    offsets = values - values[np.searchsorted(weights, weights[-1] / 2)]
+    distances = np.unique(np.abs(offsets))[1:]
+    for reach in distances[:-1][distances[1:] / WILD > distances[:-1]]:
+        sides = counts[offsets < -reach], counts[offsets > reach]
+        merged = sum(side.sum() - side.max(initial=0) for side in sides)
+        if merged <= (counts.sum() - counts.max()) / 8:
+            tame = np.abs(offsets) <= reach
+            return np.repeat(values[tame], counts[tame])
+    return ordered
 
 
 def median_and_bulk(x: Floats) -> tuple[Floats, Floats]:
