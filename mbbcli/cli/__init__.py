@@ -5,7 +5,9 @@ import gc
 import io
 import logging
 import os
+import shutil
 import sys
+import textwrap
 from importlib import import_module
 from typing import Any
 
@@ -13,6 +15,7 @@ import click
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
+from mbbcli.report.tables import printable
 
 # Apple's Accelerate reads this as NumPy loads, and cannot be limited afterwards.
 os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
@@ -35,12 +38,31 @@ COMMANDS = {
 }
 
 
+def for_people(message: str, width: int | None) -> str:
+    """Without control codes, such as a file's name may hold, and wrapped to any width given."""
+    lines = [printable(line) for line in message.split("\n")]
+    if width:  # a path or a flag stays whole, to be copied
+        wrap = textwrap.TextWrapper(
+            width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+        lines = [wrap.fill(line) for line in lines]
+    return "\n".join(lines)
+
+
+def terminal_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stderr.isatty() else None
+
+
 class Notices(logging.Handler):
     """Sends what the lower layers log to standard error."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.width = terminal_width()  # now, before a progress line takes over the stream
+
     def emit(self, record: logging.LogRecord) -> None:
         # click.echo would write past the stream that keeps a progress line below the notices.
-        print(record.getMessage(), file=sys.stderr, flush=True)
+        print(for_people(printable(record.getMessage()), self.width), file=sys.stderr, flush=True)
 
 
 class Commands(click.Group):
@@ -65,8 +87,12 @@ class Commands(click.Group):
             raise  # click ends quietly, as `mbb … | head` should
         except MemoryError:
             raise click.ClickException("Out of memory. Use fewer rows or jobs.") from None
+        except click.UsageError as error:  # which may repeat an argument as it was typed
+            error.message = for_people(error.message, None)  # type: ignore[misc]
+            raise
         except (MbbError, OSError) as error:
-            failure = click.ClickException(str(error))
+            message = for_people(f"Error: {error}", terminal_width())  # click adds that word
+            failure = click.ClickException(message.removeprefix("Error: "))
             failure.exit_code = getattr(error, "exit_code", 1)  # type: ignore[misc]
             raise failure from None
 

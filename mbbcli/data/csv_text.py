@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 # A signed number or word, such as -1e-5 or +ve, can call nothing and is left as it is.
-FORMULA = re.compile(r"(?![+-][\w.]*([+-]\d+)?\Z)[=+\-@\t\r]")
+FORMULA = re.compile(r"(?![+-]([\w.]*|[\d.]+[eE][+-]\d+)\Z)[=+\-@\t\r]")
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

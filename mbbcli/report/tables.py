@@ -127,7 +127,8 @@ def _terminal(grid: Grid) -> str:
 
 
 def _csv(grid: Grid) -> str:
-    return csv_text([grid.header, *grid.rows])
+    shown = printable if sys.stdout.isatty() else str
+    return csv_text(map(shown, row) for row in (grid.header, *grid.rows))
 
 
 def _markdown(grid: Grid) -> str:

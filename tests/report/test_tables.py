@@ -36,7 +36,8 @@ def test_markdown_cells_parse_back_to_their_text():
 
 
 def test_csv_disarms_formulas_and_leaves_numbers_and_words():
-    safe, unsafe = ["-1e-05", "+ve", "-", "a,b"], ["=1+1", "@SUM(1)", "-2+cmd|x", "+f(1)"]
+    safe = ["-1e-05", "-2.5E+3", "+ve", "-", "-7", "a,b"]
+    unsafe = ["=1+1", "@SUM(1)", "-2+cmd|x", "+f(1)", "-2+3", "+A1-1"]
     text = render([Grid("", safe, [unsafe])], "csv")
     assert list(csv.reader(io.StringIO(text))) == [safe, [f"'{cell}" for cell in unsafe]]
 
