@@ -8,15 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import frame_of
-from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.columns import (
-    Column,
-    as_features,
-    as_inferred,
-    first_spellings,
-    holds_dates,
-    is_text,
-)
+from mbbcli.data.tables.categories import as_inferred, usual_spellings
+from mbbcli.data.tables.columns import Column, as_features, holds_dates, is_text
 from mbbcli.data.tables.matching import as_in_training
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.data.tables.reading import Schema
@@ -69,8 +62,7 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
             continue
         features[str(name)] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
         if is_text(values):
-            check_limit("categories", values.nunique(), f"The column {name!r}", "Leave it out.")
-            spellings[str(name)] = first_spellings(cells, values)
+            spellings[str(name)] = usual_spellings(cells, values)
     if dates:
         log.warning(f"Left out {listed(dates)}: dates. To use them, turn them into numbers.")
     if not features:
@@ -83,7 +75,7 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
         text=tuple(spellings),
         verbatim=declared,
         spellings=spellings,
-        categories={name: tuple(known) for name, known in spellings.items()},
+        categories={name: tuple(features[name].cat.categories.tolist()) for name in spellings},
     )
 
 

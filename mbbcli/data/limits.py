@@ -8,7 +8,6 @@ LIMITS = {
     "columns": 20_000,
     "cells": 250_000_000,
     "classes": 1_000,
-    "categories": 1_000,
 }
 FEWER_ROWS = "Use a sample of its rows."
 

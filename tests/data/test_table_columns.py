@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mbbcli.data.frames import training_features
 from mbbcli.data.sources import Reading, open_source
 from mbbcli.errors import MbbError
 from mbbcli.model.encoding import Encoder
@@ -169,9 +170,49 @@ def test_flags_that_change_the_rows_change_the_fingerprint(tmp_path):
     assert len(open_source(str(path), Reading(drop_duplicates=True)).whole(0)) == 6
 
 
-def test_a_tick_box_is_a_feature(read):
-    features = read({"member": cycle("x", "x", "")}).features
+@pytest.mark.parametrize("tick", ["x", "1", "TRUE"])
+def test_a_tick_box_is_a_feature(read, tick):
+    features = read({"member": cycle(tick, tick, "")}).features
+    assert list(features) == ["member", "x"]
     assert len(np.unique(Encoder.fit(features).transform(features)[:, 0])) == 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups", "notice"),
+    [
+        (cycle("aBx", "Abx"), cycle(0, 1), None),
+        (cycle("aBx", "aBX", "abx", "ABX", "abx"), cycle(0, 1, 2, 2, 2), "'ABX' as 'abx'"),
+        (cycle("New York", "new york", "NEW YORK", "Rome"), cycle(0, 0, 0, 1), "as 'New York'"),
+        ([*cycle("red", "blue")[:-1], "bLue"], cycle(0, 1), "'bLue' as 'blue'"),
+        ([*cycle("iPad", "iPod")[:-1], "ipod"], cycle(0, 1), "'ipod' as 'iPod'"),
+    ],
+)
+def test_case_parts_common_spellings_unless_typing_explains_it(read, caplog, cells, groups, notice):
+    assert list(pd.factorize(read({"t": cells}).features["t"])[0]) == groups
+    assert notice in caplog.text if notice else "In 't'" not in caplog.text
+
+
+def test_whole_numbers_with_various_endings_are_codes(read):
+    codes = [f"{1990 + row % 15}{('FAIL', 'PASS')[row % 2]}" for row in range(ROWS)]
+    assert list(read({"code": codes}).features["code"]) == [code.lower() for code in codes]
+    with pytest.raises(MbbError, match="row 2, column 'n'"):
+        read({"n": [f"{row % 30}kg" for row in range(ROWS)]})
+
+
+def test_times_with_points_are_told_from_dates(read):
+    times = {"t": cycle("18.00.00", "10.11.12", "9.30.00")}
+    assert list(read(times).features["t"]) == cycle(64_800, 36_672, 34_200)
+    assert list(read(times, time="t").times) == cycle(64_800, 36_672, 34_200)
+    assert list(read({"t": cycle("18.01.00", "10.11.12")}).features) == ["x"]
+
+
+def test_a_column_may_have_thousands_of_categories(tmp_path):
+    codes = [f"k{code}" for code in np.random.default_rng(0).integers(3000, size=30_000)]
+    table = pd.DataFrame({"code": codes, "note": [f"n{row}" for row in range(30_000)]})
+    table.assign(y=np.arange(30_000) % 2).to_csv(path := tmp_path / "many.csv", index=False)
+    assert open_source(str(path)).whole(0).features.to_dict("list") == {"code": codes}
+    assert open_source(str(path), Reading(keep=["note"])).schema.text == ("code", "note")
+    assert list(training_features(table)[0]["code"]) == codes
 
 
 @pytest.mark.parametrize("row", [0, 41])

@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,6 +100,34 @@ def test_plain_arff_is_read_as_scipy_reads_it(read):
     assert labels == {"y": list(theirs["y"].astype(str))}
 
 
+def test_blanks_separate_values_as_commas_do(read):
+    head = "@relation r\n@attribute x real\n@attribute t {p 'q r'}\n@attribute y {no yes}\n@data\n"
+    assert read(head + "1 p yes\n2\t'q r' , no\n? 'q r',yes\n{0 4 2 yes}\n{}\n") == (
+        {"x": [1, 2, None, 4, 0], "t": ["p", "q r", "q r", "p", "p"]},
+        {"y": ["yes", "no", "yes", "yes", "no"]},
+    )
+
+
+@pytest.mark.parametrize(
+    ("java", "python"),
+    [
+        ("ddMMyyyy", "%d%m%Y"),
+        ("MM/dd/yy", "%m/%d/%y"),
+        ("yyyyMMdd'T'HHmm", "%Y%m%dT%H%M"),
+        ("EEE d MMM yyyy h:mm a", "%a %d %b %Y %I:%M %p"),
+    ],
+)
+def test_a_declared_date_is_read_by_its_pattern(write, java, python):
+    days = [19_724, 19_755, 19_726, 19_787]
+    dates = pd.to_datetime(days, unit="D").strftime(python)
+    head = (
+        f'@relation r\n@attribute t date "{java}"\n@attribute x real\n@attribute y {{0,1}}\n@data'
+    )
+    path = write(head + "".join(f"\n'{date}',{k}.5,{k % 2}" for k, date in enumerate(dates)))
+    assert open_source(path).schema.features == ("x",)
+    assert list(open_source(path, Reading(time="t")).whole(0).times) == days
+
+
 def test_keel_names_its_inputs_and_its_output(read):
     features = {"Size": [0.5, None, 9], "Pips": [3, 0, None]}
     assert read(KEEL) == (features, {"Ripe": ["no", "very much", "no"]})
@@ -109,18 +138,23 @@ def test_keel_names_its_inputs_and_its_output(read):
     ("text", "cause"),
     [
         (KEEL + "no, 1\n", "row 12 has 2 values, not 4"),
-        (KEEL + "no, 1, 2, 3, {5}\n", "row 12 has 5 values"),
+        (KEEL + "no, 1, 2, 3, {5}\n", "row 12 ends in a weight"),
+        (KEEL + "no, 1, 2, 3 {2}\n", "row 12 ends in a weight"),
+        (KEEL + "no 1 2 3 4\n", "row 12 has 5 values"),
+        (KEEL + "{1 1 2}\n", "row 12 is no sparse row"),
+        ("1 1:2\n1,3 1:3\n", "row 2 has several labels"),
+        ("1,3 1:2\n1 1:3\n", "row 1 has several labels"),
         (KEEL + "no, big, 2, 3\n", "row 12, column 'Size': 'big'"),
         (KEEL + "no, inf, 2, 3\n", "row 12, column 'Size': 'inf'"),
         (KEEL + "{4 1}\n", "row 12 is no sparse row"),
-        (KEEL + "{1 1}, {5}\n", "row 12 is no sparse row"),
+        (KEEL + "{1 1}, {5}\n", "row 12 ends in a weight"),
         (KEEL.replace("real", "relational"), "line 3"),
         (KEEL.partition("@data")[0], "no @data"),
         (KEEL.partition("no, 0.5")[0], "no rows"),
         ("1 1:2\n-1 1:3\n1 1:x\n", "row 3: '1 1:x'"),
         (b"PAR1\x15 and no more", "damaged or cut-off Parquet"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_a_broken_file_is_refused_with_its_cause(read, text, cause):
     with pytest.raises(MbbError, match=cause):
@@ -176,7 +210,10 @@ def test_a_later_libsvm_file_has_zeros_for_the_indices_that_it_lacks(write):
     [
         "ripe\tname\tsize\tcrate\nno yes\tstring\tc\td\nclass\tmeta\t\t\n",
         "ripe\tname\tsize\tcrate\ndiscrete\ts\tcontinuous\t1 2\nc unit=none\ti\n",
+        "ripe\tname\tsize\tcrate\ncategorical\ttext\tnumeric\t1 2\nclass\t\tunit=square\\ cm\t\n",
+        "ripe\tname\tsize\tcrate\nno yes\tp q\t\t1 2\nclass\tw\t\t\n",
         "cD#ripe\tmS#name\tsize\tD#crate\n",
+        "c#ripe\tm#name\tsize\tD#crate\n",
     ],
 )
 @pytest.mark.parametrize("sep", ["\t", ","])
@@ -186,6 +223,21 @@ def test_orange(read, header, sep):
         {"size": [1.5, None, 3, 1], "crate": ["1", "2", None, "1"]},
         {"ripe": ["no", "yes", "no", "no"]},
     )
+
+
+@pytest.mark.parametrize(
+    "header", ["ripe\tbox\n\t\nclass\t\n", "ripe\tbox\nno yes\tl s\nclass\t\n", "c#ripe\tbox\n"]
+)
+def test_orange_needs_no_name_of_a_type(read, header):
+    expected = {"box": ["l", "s", "l", "s"]}, {"ripe": ["no", "yes", "no", "no"]}
+    assert read(header + "no\tl\nyes\ts\nno\tl\nno\ts\n") == expected
+
+
+@pytest.mark.parametrize("later", ["box\tsize\nl s\t1 2\n\t\ns\t2\n", "D#box\tC#size\ns\t2"])
+def test_orange_rows_without_a_class(write, later):
+    schema = open_source(write("box,size,y\nl,1,a\ns,2,b\nl,2,a\n")).schema
+    rows = read_new_rows(write(later, "later"), Reading(), schema).features
+    assert rows.to_dict("list") == {"box": ["s"], "size": [2]}
 
 
 def test_rows_of_letters_declare_nothing(read):
@@ -217,6 +269,26 @@ def test_parquet(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(MbbError, match="needs pyarrow"):
         read(content)
+
+
+def test_parquet_leaves_out_lists_and_the_unnamed_levels_of_an_index(read):
+    lists = pd.array([[1], [2, 3], None, [1]], pd.ArrowDtype(pa.list_(pa.int64())))
+    index = pd.MultiIndex.from_product([["p", "q"], [0, 1]], names=["farm", None])
+    frame = pd.DataFrame({"size": [1.5, 2, 1, 4], "ripe": [0, 1, 1, 0], "tags": lists}, index)
+    assert read(frame.to_parquet()) == (
+        {"farm": ["p", "p", "q", "q"], "size": [1.5, 2, 1, 4]},
+        {"ripe": ["0", "1", "1", "0"]},
+    )
+
+
+def test_a_duration_past_all_bounds_is_refused(read):
+    book = openpyxl.Workbook()
+    for row in [["took", "ripe"], [1e12, "yes"], [0.5, "no"]]:
+        book.active.append(row)
+    book.active["A2"].number_format = "[h]:mm:ss"
+    book.save(file := io.BytesIO())
+    with pytest.raises(MbbError, match="duration that is too long"):
+        read(file.getvalue())
 
 
 def test_a_workbook_fills_merged_cells_and_has_times_as_numbers(read):

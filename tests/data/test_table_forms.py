@@ -232,7 +232,7 @@ def test_a_broken_file_is_refused_with_its_cause(read, content, cause):
         read(content)
 
 
-@pytest.mark.parametrize("kind", ["bytes", "rows", "columns", "cells", "classes", "categories"])
+@pytest.mark.parametrize("kind", ["bytes", "rows", "columns", "cells", "classes"])
 def test_limits(read, monkeypatch, kind):
     monkeypatch.setitem(LIMITS, kind, 1)
     with pytest.raises(MbbError, match=f"limit of 1 {kind}"):
@@ -291,3 +291,42 @@ def test_a_byte_of_another_encoding_far_down_is_named(mbb, tmp_path, cell):
     rows = "".join(f"é{k % 3},{k % 7}.5,{'ab'[k % 2]}\n" for k in range(1500))
     (tmp_path / "t.csv").write_bytes(f"word,size,y\n{rows}".encode() + cell + b"\n")
     assert "is not in utf-8" in mbb("train", tmp_path / "t.csv").stderr
+
+
+MONKEY = "Colour?,Pets?,,Cycle?\nResponse,Cat,Dog,Response\n"
+IMPORT_IDS = ",".join(['"{""ImportId"":""QID1""}"'] * 4)
+ANSWERS = "red,Cat,,yes\nblue,,Dog,no\nred,,Dog,no\nblue,Cat,,yes\n"
+HOURS = "red,1,7,yes\nblue,2,3,no\nred,5,3,no\nblue,1,2,yes\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Colour?,Pets?,,Cycle?\n,Open-Ended Response,Two,Response\n" + HOURS, "Colour? Pets? 3"),
+        ("Colour?,Pets?,,Cycle?\nResponse,A cat,A dog,Response\n" + ANSWERS, "Colour? Pets? 3"),
+        (MONKEY + ANSWERS, "Colour? Pets? 3"),
+        (f'A,B,C,Cycle?\nColour?,"Cat,\nor none?",Dog?,Do you?\n{IMPORT_IDS}\n{ANSWERS}', "A B C"),
+        (f"A,B,C,Cycle?\nColour?,Hours?,Days?,Do you?\n{IMPORT_IDS}\n{HOURS}", "A B C"),
+        ("A,B,Cycle?\nColour?,Hours?,Do you?\nred,1,yes\nblue,2,no\nred,5,no\nred,2,yes\n", "A B"),
+    ],
+    ids=range(6),
+)
+def test_a_surveys_first_header_names_the_columns(tmp_path, caplog, text, names):
+    caplog.set_level("INFO", "mbbcli")
+    (path := tmp_path / "survey.csv").write_text(text)
+    source = open_source(str(path), Reading(test=str(path)))
+    assert source.schema.columns == (*names.split(), "Cycle?")
+    assert labels_of(source.whole(0)) == labels_of(source.test) == ["yes", "no", "no", "yes"]
+    assert "row 2 skipped" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Looks,,Outcome\ncolour,size,Response\nred,1,a\nblue,2,b\nred,5,b\n",
+        "colour,size,y\nred,1,Response\nblue,2,None\nred,5,None\n",
+        "colour,size,y\nred,s,Response\nblue,l,None\nred,l,Response\n",
+    ],
+)
+def test_the_word_response_alone_makes_no_survey(read, text):
+    assert read(text).features.count().to_dict() == {"colour": 3, "size": 3}

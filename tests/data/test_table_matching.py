@@ -160,3 +160,24 @@ def test_ids_come_through_as_typed(files, header):
     rows = read_new_rows(second, Reading(id=["id", "size"]), open_source(first).schema)
     assert rows.ids.to_dict("list") == {"id": ["007", "NA"], "size": ["1.50", ""]}
     np.testing.assert_equal(rows.features["size"].to_numpy(), [1.5, np.nan])
+
+
+def test_spellings_that_training_kept_apart_stay_apart(features):
+    training = "code,y\n" + "aBx,a\nAbx,b\n" * 2
+    assert list(features("code\nAbx\naBx\nABX\n", training)["code"]) == ["abx", "aBx", "abx"]
+
+
+def test_a_time_with_points_is_one_even_if_it_could_be_a_date(features):
+    training = "t,y\n18.00.00,a\n07.45.00,b\n12.00.30,a\n"
+    assert list(features("t\n10.11.12\n", training)["t"]) == [36_672]
+
+
+@pytest.mark.parametrize("later", ["cp1252", "utf-8", "utf-16"])
+def test_a_file_that_is_not_unicode_has_the_training_files_encoding(mbb, tmp_path, later):
+    rows = "ml,café,no\nµl,größe,yes\nml,señor,no\nµl,café,yes\nml,größe,no\nµl,señor,yes\n"
+    (tmp_path / "t.csv").write_text("dose,note,y\n" + rows * 5, "cp1252")
+    (tmp_path / "new.csv").write_text("dose,note\nµl,\nµl,\n", later)
+    mbb("train", tmp_path / "t.csv", "--estimator", "kernel", "--out", tmp_path / "m.npz")
+    shown = mbb("predict", tmp_path / "m.npz", tmp_path / "new.csv")
+    assert shown.stdout.split()[1:] == ["yes", "yes"]
+    assert "unseen" not in shown.stderr

@@ -51,9 +51,24 @@ def test_an_id_that_recurs_is_the_group(source, caplog, name, spell):
         assert (rows.groups, list(rows.features)) == (None, [name, "x"])
 
 
+@pytest.mark.parametrize("name", ["subject", "user", "Patient", "customer_no", "userName"])
+@pytest.mark.parametrize("spell", ["P{}".format, int])
+@pytest.mark.parametrize("visits", [2, 250])
+def test_ten_people_who_recur_are_the_group(source, caplog, name, spell, visits):
+    people = np.arange(10 * visits) // visits
+    columns = {name: list(map(spell, people))}
+    assert list(source(columns).whole(0).groups) == list(people)
+    assert "give --keep" in caplog.text
+    assert source(columns, keep=[name]).schema.features == (name, "x")
+
+
 @pytest.mark.parametrize(
     ("name", "values", "features"),
     [
+        ("subject", np.arange(120) % 9, ["subject", "x"]),
+        ("users", np.arange(120) % 20, ["users", "x"]),
+        ("store_id", np.arange(120) % 20, ["store_id", "x"]),
+        ("device", [f"P{row // 3}" for row in range(120)], ["device", "x"]),
         ("StoreID", np.arange(120) % 5, ["StoreID", "x"]),
         ("paid", np.arange(120) // 4, ["paid", "x"]),
         ("id", np.arange(120) // 4 / 7, ["id", "x"]),

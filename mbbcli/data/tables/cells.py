@@ -1,5 +1,6 @@
 """A text table's cells, parsed by pandas: numbers where that is safe, else text as typed."""
 
+import csv
 import io
 import logging
 import warnings
@@ -13,7 +14,7 @@ import pandas as pd
 from mbbcli.data.limits import check_size
 from mbbcli.data.tables.columns import is_plain
 from mbbcli.data.tables.header import Row
-from mbbcli.data.tables.layout import BLANK, Layout, Record, quoting, records
+from mbbcli.data.tables.layout import BLANK, Layout, Record, records
 from mbbcli.data.tables.spellings import MISSING_NUMBER, is_number, is_word
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, first_place, quoted
@@ -63,7 +64,7 @@ def _parse(
                 compression=None,
                 sep=r"\s+" if layout.sep == BLANK else layout.sep,
                 decimal=layout.decimal,
-                quoting=quoting(layout.quotes),
+                quoting=csv.QUOTE_MINIMAL if layout.quotes else csv.QUOTE_NONE,
                 header=None,
                 names=places,
                 dtype=dict.fromkeys(texts, object),

@@ -1,29 +1,16 @@
-"""What a column holds: numbers, categories, or nothing to learn from."""
+"""What a column holds: numbers, dates, ids or other text."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
 from statistics import median
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mbbcli.data.tables.spellings import (
-    CLOCK,
-    DATE,
-    ERRORS,
-    LARGEST,
-    MISSING,
-    MISSING_NUMBER,
-    code,
-    identity,
-    is_number,
-    is_quantity,
-    number,
-)
+from mbbcli.data.tables.spellings import CLOCK, DATE, LARGEST, MISSING_NUMBER, is_number, number
 from mbbcli.errors import MbbError
 from mbbcli.messages import listed, quoted
 
@@ -35,8 +22,11 @@ FEW_VALUES = 10
 FEW_LEVELS = 20
 JUDGED_CELLS = 10_000
 OTHER_MARK = {".": ",", ",": "."}
-STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
-ABBREVIATION = re.compile(r"(?!(YES|NO|TRUE|FALSE)$)[A-Z]{2,5}")
+# Meant as a number, even if it cannot be read: 12 kg, <0.5, inf.
+QUANTITY = re.compile(
+    r"(?:[<>~≈]=? ?)?-?\d+(?P<fraction>[.,]\d+)? ?(?P<unit>[^\d\s]{0,5})|[-+]?inf(inity)?", re.I
+)
+DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
 TRUTH = {"true": 1.0, "false": 0.0}
 INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|rownames")
 ID_NAME = re.compile(r"(?i:id|index|idx|row|no\.?|nr\.?|#|.*[ _.-]id)|.*[a-z]I[dD]")
@@ -52,18 +42,6 @@ def is_plain(cells: Column) -> bool:
     return not is_text(cells) and not (np.abs(cells.to_numpy()) > LARGEST).any()
 
 
-def as_inferred(
-    cells: Column, decimal: str, file: str, verbatim: bool, remedy: str = STRAY_WORD
-) -> Column:
-    """A training column as numbers or as categories, whichever it holds."""
-    if not verbatim and _holds_numbers(cells, decimal):
-        return as_numbers(cells, decimal, file, remedy)
-    # NA among EU and AS is a region.
-    codes = [bool(ABBREVIATION.fullmatch(cell)) for cell in _common_values(cells)]
-    known = ["na"] if codes and 2 * sum(codes) >= len(codes) and not verbatim else []
-    return as_categories(cells, decimal, verbatim, known)
-
-
 def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     """Numbers, NaN where missing. The first cell that is neither is an error."""
     if not is_text(cells):
@@ -72,6 +50,8 @@ def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     spellings = {
         n: cell for n, cell in enumerate(map(str.strip, found)) if cell not in MISSING_NUMBER
     }
+    if all(map(DOTTED_CLOCK.fullmatch, spellings.values())):
+        spellings = {n: cell.replace(".", ":") for n, cell in spellings.items()}
     truths = all(cell.lower() in TRUTH for cell in spellings.values())
     values = np.full(len(found) + 1, np.nan)  # an empty cell's code is −1
     for place, cell in spellings.items():
@@ -88,42 +68,14 @@ def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     return pd.Series(values[codes], cells.index)
 
 
-def as_categories(
-    cells: Column, decimal: str, verbatim: bool = False, known: Collection[str] = ()
-) -> Column:
-    """One text for each value however it is spelled, NaN where missing.
-
-    `known` are the categories of a model, which settle what a doubtful spelling means.
-    """
-    names, seen = {code(name): name for name in known}, set(known)
-
-    def category(cell: str) -> str | None:
-        if cell in seen or (cell := cell.strip()) in seen:
-            return cell
-        if not verbatim:
-            is_gap = cell in MISSING and not (cell == "NA" and "na" in seen)
-            return None if is_gap else identity(cell, decimal)
-        is_gap = not cell or cell in (MISSING if seen else ERRORS)
-        return None if is_gap else names.setdefault(code(cell), cell)
-
-    codes, spellings = pd.factorize(cells)
-    values = pd.Categorical([*(category(cell) for cell in spellings), None])
-    return pd.Series(values[codes], cells.index)
-
-
-def first_spellings(cells: Column, categories: Column) -> dict[str, str]:
-    firsts = categories.drop_duplicates().dropna()
-    return dict(zip(firsts, map(str.strip, cells.loc[firsts.index]), strict=True))
-
-
 def as_features(columns: dict[str, Column]) -> pd.DataFrame:
     plain = {name: c.astype(object) if is_text(c) else c for name, c in columns.items()}
     return pd.DataFrame(plain, copy=False).reset_index(drop=True)
 
 
-def as_ids(cells: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame | None:
+def as_ids(columns: dict[str, Column]) -> pd.DataFrame | None:
     """The columns that --id names, as typed."""
-    return as_features({name: cells[name] for name in names}).fillna("") if names else None
+    return as_features(columns).fillna("") if columns else None
 
 
 def cell_error(cells: Column, faulty: NDArray[np.bool_], file: str, fault: str) -> MbbError:
@@ -139,13 +91,9 @@ def holds_dates(cells: Column) -> bool:
     return dates > 0.9 * counts.total()
 
 
-def why_useless(values: Column) -> str | None:
-    """The reason why nothing can be learned from a column."""
-    if values.iloc[:100].nunique() > 1:  # which spares most columns a full pass
-        return None
-    if is_text(values) and values.nunique() == 1 and values.hasnans:
-        return None  # a tick box: marked or empty
-    return {0: "empty", 1: "constant"}.get(values.nunique())
+def holds_dotted_times(cells: Column) -> bool:
+    """As in 18.00.00. But 10.11.12 is a date, unless other cells show that it is not."""
+    return all(map(DOTTED_CLOCK.fullmatch, _common_values(cells))) and not holds_dates(cells)
 
 
 def why_an_id(values: Column, name: str | None, first: bool) -> str | None:
@@ -180,9 +128,9 @@ def _is_running(values: Column, first: bool) -> bool:
     return bool(span == len(values) or counts_up) and values.is_unique
 
 
-def _holds_numbers(cells: Column, decimal: str) -> bool:
+def holds_numbers(cells: Column, decimal: str) -> bool:
     """Whether a column is meant to be numeric, so that a word in it is a mistake."""
-    if not is_text(cells):
+    if not is_text(cells) or holds_dotted_times(cells):
         return True
     counts = _common_values(cells)
     words = {cell: n for cell, n in counts.items() if number(cell, decimal) is None}
@@ -197,21 +145,27 @@ def _holds_numbers(cells: Column, decimal: str) -> bool:
         name, levels = quoted(str(cells.name)), listed(sorted(words))
         log.warning(f"Took the numbers in {name} for levels, as {levels} recurs among them.")
         return False
-    numeric = [n for cell, n in counts.items() if is_quantity(cell)]
+    sizes = {cell: match for cell in words if (match := QUANTITY.fullmatch(cell))}
+    units = {match["unit"] for match in sizes.values()}
+    if len(units) > 1 and not any(match["fraction"] for match in sizes.values()):
+        sizes = {}  # whole numbers with various endings are codes, such as 12A and 7B
+    numeric = [n for cell, n in counts.items() if cell in sizes or is_number(cell)]
     if len(counts) - len(numeric) > max(FEW_VALUES, 0.1 * len(counts)):
         return False  # codes, some of which have no letters
     return 2 * sum(numeric) >= counts.total() or 2 * len(numeric) > len(counts)
 
 
-def _common_values(cells: Column) -> Counter[str]:
-    """How often each value occurs; where there are very many, among evenly spread cells."""
-    coded = cast(pd.Categorical, cells.array)
-    codes = coded.codes[coded.codes >= 0]
-    if len(coded.categories) > JUDGED_CELLS:
-        codes = codes[:: 1 + len(codes) // JUDGED_CELLS]
-    by_code, counts = np.bincount(codes), Counter[str]()
-    seen = np.flatnonzero(by_code)
-    for cell, count in zip(coded.categories[seen].tolist(), by_code[seen].tolist(), strict=True):
-        if (value := cell.strip()) not in MISSING_NUMBER:
+def spelling_counts(cells: Column) -> Counter[str]:
+    """How often each spelling occurs, without its padding. Gaps are not counted."""
+    by_cell, counts = cells.value_counts(sort=False), Counter[str]()
+    for cell, count in zip(by_cell.index.tolist(), by_cell.tolist(), strict=True):
+        if count and (value := cell.strip()) not in MISSING_NUMBER:
             counts[value] += count
     return counts
+
+
+def _common_values(cells: Column) -> Counter[str]:
+    """Where there are very many spellings, those of evenly spread cells."""
+    if len(cells.cat.categories) > JUDGED_CELLS:
+        cells = cells.dropna().iloc[:: 1 + cells.count() // JUDGED_CELLS]
+    return spelling_counts(cells)

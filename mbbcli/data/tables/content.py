@@ -36,9 +36,14 @@ def read_bytes(spec: str, name: str) -> bytes:
         raise MbbError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
-def as_utf8(raw: bytes, given: str | None) -> tuple[bytes, str]:
-    """The text in UTF-8 with plain line ends, and the encoding that it had."""
+def as_utf8(raw: bytes, given: str | None, usual: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8 with plain line ends, and the encoding that it had.
+
+    Text that is not Unicode is taken to be in the `usual` encoding, if there is one.
+    """
     encoding = given or ("utf-8" if raw.isascii() else _detected(raw))
+    if usual and not given and not is_unicode(encoding):
+        encoding = usual
     try:
         if codecs.lookup(encoding).name != "utf-8":
             raw = raw.decode(encoding).encode()
@@ -46,6 +51,10 @@ def as_utf8(raw: bytes, given: str | None) -> tuple[bytes, str]:
         raise WrongCallError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from None
     text = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
     return text.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def is_unicode(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith("utf")
 
 
 def _detected(raw: bytes) -> str:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.tables.columns import Column, as_numbers, cell_error
+from mbbcli.data.tables.columns import Column, as_numbers, cell_error, holds_dotted_times
 from mbbcli.data.tables.reading import Reading
 from mbbcli.data.tables.spellings import DATE, MISSING, is_number
 from mbbcli.engine.numerics.arrays import Floats
@@ -32,7 +32,8 @@ def as_times(cells: Column, decimal: str, file: str, reading: Reading) -> Floats
         raise cell_error(cells, gaps, file, "the time is missing. Fill it in or delete the row.")
 
     some = spellings[:: 1 + len(spellings) // 100]
-    if 2 * sum(map(is_number, some)) > len(some) and not all(map(MONTH_POINT_YEAR.fullmatch, some)):
+    numeric = 2 * sum(map(is_number, some)) > len(some) or holds_dotted_times(cells)
+    if numeric and not all(map(MONTH_POINT_YEAR.fullmatch, some)):
         times = as_numbers(cells, decimal, file, REMEDY).to_numpy(float)
     else:
         times = _days(spellings, f"{file}, column {quoted(str(cells.name))}", reading)[codes]

@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from mbbcli.data.tables.columns import Column, as_categories, is_text
+from mbbcli.data.tables.categories import as_categories
+from mbbcli.data.tables.columns import Column, is_text
 from mbbcli.data.tables.spellings import identity
 from mbbcli.data.tables.typed import as_typed
 from mbbcli.engine.numerics.arrays import Ints
@@ -15,11 +15,14 @@ from mbbcli.messages import counted, quoted
 
 log = logging.getLogger(__name__)
 
-SUBJECT_NAME = re.compile(
-    r".*[a-z]I[dD]|(?i:(.*[ _.-])?(uu)?id|id[ _.-].*"
-    r"|(subject|subj|patient|participant)[ _.-]?(id|no|nr|number|#)?)"
+SUBJECT_NAME = re.compile(r".*[a-z]I[dD]|(?i:(.*[ _.-])?(uu)?id|id[ _.-].*)")
+PERSON_NAME = re.compile(
+    r"(id[ _.-]?)?(subj|subject|patient|participant|person|user|customer|client|student|employee"
+    r"|respondent|speaker)[ _.-]?(id|no\.?|nr\.?|num|number|code|name|#)?",
+    re.IGNORECASE,
 )
-MANY_GROUPS = 30  # fewer values, such as five stores, are a feature
+SOME_PEOPLE = 10
+MANY_GROUPS = 30  # fewer ids, such as five stores, are a feature
 SMALL_GROUP = 200  # rows
 
 
@@ -33,21 +36,24 @@ def as_groups(cells: Column, decimal: str) -> tuple[Ints, frozenset[str]]:
     return groups, frozenset(identity(as_typed(each)) for each in ids)
 
 
-def likely_group(cells: pd.DataFrame, names: Iterable[str], decimal: str) -> str | None:
-    """The first of these columns that is named like an id and forms many small groups."""
-    for name in filter(SUBJECT_NAME.fullmatch, names):
+def likely_group(cells: pd.DataFrame, names: list[str], decimal: str) -> str | None:
+    """The first of these columns that names people who recur, or else ids of many small groups."""
+    people = list(filter(PERSON_NAME.fullmatch, names))
+    for name in dict.fromkeys([*people, *filter(SUBJECT_NAME.fullmatch, names)]):
         subjects = _subjects(cells[name], decimal).dropna()
-        sizes = np.bincount(pd.factorize(subjects)[0])
-        measured = not is_text(subjects) and (subjects % 1).any()
-        if measured or not MANY_GROUPS <= len(sizes) < len(subjects):
+        if not is_text(subjects) and (subjects % 1).any():
             continue
-        if np.median(sizes) <= SMALL_GROUP:
+        sizes = np.bincount(pd.factorize(subjects)[0])
+        many = MANY_GROUPS <= len(sizes) < len(subjects)
+        recur = name in people and (sizes > 1).sum() >= SOME_PEOPLE
+        if recur or (many and np.median(sizes) <= SMALL_GROUP):
             log.warning(
                 f"Took {quoted(name)} for the group, as its {len(sizes):,} ids recur: the rows of "
                 "one are held out together. To use it as a feature, give --keep."
             )
             return name
-        log.warning(f"If the rows of one {quoted(name)} are of one subject, name it with --group.")
+        if many:
+            log.warning(f"If {quoted(name)} tells subjects apart, name it with --group.")
     return None
 
 

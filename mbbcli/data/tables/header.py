@@ -1,5 +1,6 @@
 """Which of a table's first rows names the columns, if any does."""
 
+import re
 from collections import Counter
 from itertools import pairwise, takewhile
 
@@ -10,6 +11,7 @@ Row = list[str]
 
 JUDGED_COLUMNS = 30  # from each end of a wide table
 MANY_ROWS = 20
+QUALTRICS = re.compile(r"""\{["']ImportId["']""")
 
 
 def row_with_names(head: list[Row], names: tuple[str, ...]) -> int | None:
@@ -36,7 +38,8 @@ def title_rows(head: list[Row], width: int) -> int:
     top = next((place for place, row in enumerate(head) if not is_title(row)), 0)
     # Export details and group names may be as wide as the table, but the header below is fuller.
     for place, row in enumerate(head[top : top + MANY_ROWS], top):
-        if _is_mostly_numbers(row) or _fullness(head[top]) >= width - (width > 3):
+        is_full = _fullness(head[top]) >= width - (width > 3)
+        if is_full or _is_mostly_numbers(row) or survey_rows(head[top:]):
             break
         if _fullness(row) > _fullness(head[top]) and is_header(row, head[place + 1 :]):
             top = place
@@ -64,20 +67,35 @@ def is_header(first: Row, body: list[Row]) -> bool | None:
     return None if words or foreign else False
 
 
+def survey_rows(rows: list[Row]) -> int:
+    """How many rows under the first bear the marks of a survey's further headers."""
+    for count, row in enumerate(rows[1:3], 1):
+        if any(map(QUALTRICS.match, row)):
+            return count
+    questions, kinds, body = rows[0], rows[1] if rows[1:] else [], rows[2:]
+    marks = [kind for question, kind in zip(questions, kinds, strict=False) if question]
+    # SurveyMonkey's bare "Response" could also be a value, or a name under a row of group names.
+    is_value = any(map(is_number, kinds)) or any("Response" in row for row in body)
+    doubtful = is_value or _fullness(questions) < _fullness(kinds) == len(kinds)
+    return int("Open-Ended Response" in marks or ("Response" in marks and not doubtful))
+
+
 def is_units(first: Row, body: list[Row]) -> bool:
     """Whether the row under the header has words over the numbers, and nothing like a value."""
     if any(map(is_number, first)):
         return False
     units: Row = []
-    others: Row = []
+    others: list[bool] = []  # for each other cell, whether those below it are few and recur
     for cell, below in _columns(first, body):
         if cell in below:
             return False
-        (units if 2 * sum(map(is_number, below)) > len(below) else others).append(cell)
-    # One word among a record's other values is more likely a typo.
-    return len(units) > 1 or any(
-        unit[0] in "[(" or (len(first) > 1 and not others) for unit in units
-    )
+        if 2 * sum(map(is_number, below)) > len(below):
+            units.append(cell)
+        else:
+            others.append(2 * len(set(below)) <= len(below))
+    # One word beside what could be a record's other values is more likely a typo.
+    is_no_record = len(first) > 1 and (any(others) or not others)
+    return len(units) > 1 or any(unit[0] in "[(" or is_no_record for unit in units)
 
 
 def _columns(first: Row, body: list[Row]) -> list[tuple[str, list[str]]]:

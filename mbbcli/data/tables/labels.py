@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.limits import LIMITS, check_limit
-from mbbcli.data.tables.columns import Column, holds_dates
+from mbbcli.data.limits import check_limit
+from mbbcli.data.tables.categories import report_merges
+from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.spellings import (
     ERRORS,
     MISSING_NUMBER,
@@ -33,14 +34,23 @@ REMEDY = "Name the column of classes with --label."
 
 
 def training_labels(
-    cells: Column, file: str, decimal: str, verbatim: bool
+    cells: Column, subject: str, decimal: str, verbatim: bool
 ) -> tuple[Ints, tuple[str, ...]]:
     """Refuse labels that no classifier can learn. `verbatim` says that they are classes."""
-    subject = label_subject(cells, file)
-    check_class_count(cells, subject, decimal)
     labels, classes = encode_labels(cells, (), decimal, verbatim)
     counts = np.bincount(labels[labels != NO_LABEL])
-    _check_classes(classes, counts, subject, decimal, verbatim)
+    if len(classes) < 2:
+        content = f"holds one class only, {quoted(classes[0])}" if classes else "is empty"
+        raise MbbError(f"{subject} {content}, and two classes are needed. {REMEDY}")
+    if not verbatim and _looks_continuous(classes, counts, decimal):
+        raise MbbError(
+            f"{subject} looks continuous, with {counted(len(classes), 'different number')}. "
+            f"{REMEDY} If these are the classes, name it with --text."
+        )
+    singles = (counts == 1).sum()
+    if singles == len(classes) or (not verbatim and singles > max(MANY_CLASSES, counts.sum() / 2)):
+        raise MbbError(f"{subject} differs from row to row, like an id. {REMEDY}")
+    check_limit("classes", len(classes), subject, REMEDY)
     report_typos(classes, counts)
     return labels, classes
 
@@ -54,21 +64,13 @@ def report_typos(classes: Sequence[str], counts: Ints) -> None:
         log.warning(f"Labels of a row or two may be typos: {shortened(typos)}. If so, mend them.")
 
 
-def refuse_dates(cells: Column, file: str) -> None:
-    if holds_dates(cells):
-        subject = label_subject(cells, file)
-        raise MbbError(f"{subject} holds dates. {REMEDY} If these are the classes, give --text.")
-
-
-def label_subject(cells: Column, file: str) -> str:
-    return f"The label column {quoted(str(cells.name))} of {file}"
-
-
 def encode_labels(
     cells: Column, known: Sequence[str] = (), decimal: str = ".", verbatim: bool = False
 ) -> tuple[Ints, tuple[str, ...]]:
     """Each row's class number or NO_LABEL, and the classes: known ones, then others in order."""
     codes, found = pd.factorize(cells)
+    # With ten spellings to a class, measurements and ids are refused before time is spent on them.
+    check_limit("classes", len(found) // 10, f"The label {quoted(str(cells.name))}", REMEDY)
     spellings = [unicodedata.normalize("NFC", cell).strip() for cell in found]
     counts = np.bincount(codes[codes >= 0], minlength=len(found))
     missing = _missing_marks(spellings, known, verbatim)
@@ -83,7 +85,7 @@ def encode_labels(
         names.setdefault(key(label), label)
     name_of = {label: names[key(label)] for label in spellings if label not in missing}
     name_of |= {label: label for label in known}
-    _report_merges(name_of, decimal)
+    report_merges(name_of, str(cells.name))
 
     new = sorted(set(name_of.values()) - set(known), key=lambda label: _rank(label, decimal))
     numbers = {name: place for place, name in enumerate([*known, *new])}
@@ -106,36 +108,6 @@ def class_summary(label: str, rows: Dataset) -> str:
     pairs = zip(rows.classes, rows.class_counts(), strict=True)
     counts = [f"{quoted(name)} ({count:,})" for name, count in pairs if count]
     return f", label column {quoted(label)} with {shortened(counts)}"
-
-
-def check_class_count(cells: Column, subject: str, decimal: str) -> None:
-    """Refuse a column of measurements or ids before any time is spent on its spellings."""
-    values = cells.cat.categories
-    if len(values) > 10 * LIMITS["classes"]:
-        if all(number(value, decimal) is not None for value in values[:MANY_CLASSES]):
-            raise _continuous(subject, len(values))
-        check_limit("classes", len(values), subject, REMEDY)
-
-
-def _check_classes(
-    classes: Sequence[str], counts: Ints, subject: str, decimal: str, verbatim: bool
-) -> None:
-    if len(classes) < 2:
-        content = f"holds one class only, {quoted(classes[0])}" if classes else "is empty"
-        raise MbbError(f"{subject} {content}, and two classes are needed. {REMEDY}")
-    if not verbatim and _looks_continuous(classes, counts, decimal):
-        raise _continuous(subject, len(classes))
-    singles = (counts == 1).sum()
-    if singles == len(classes) or (not verbatim and singles > max(MANY_CLASSES, counts.sum() / 2)):
-        raise MbbError(f"{subject} differs from row to row, like an id. {REMEDY}")
-    check_limit("classes", len(classes), subject, REMEDY)
-
-
-def _continuous(subject: str, values: int) -> MbbError:
-    return MbbError(
-        f"{subject} looks continuous, with {counted(values, 'different number')}. {REMEDY} "
-        "If these are the classes, name it with --text."
-    )
 
 
 def _looks_continuous(classes: Sequence[str], counts: Ints, decimal: str) -> bool:
@@ -162,13 +134,3 @@ def _missing_marks(spellings: list[str], known: Sequence[str], verbatim: bool) -
 def _rank(label: str, decimal: str) -> tuple[bool, float, str]:
     value = number(label, decimal)
     return value is None, value or 0, label.casefold() + label
-
-
-def _report_merges(name_of: dict[str, str], decimal: str) -> None:
-    merges = [
-        f"{quoted(label)} as {quoted(name)}"
-        for label, name in name_of.items()
-        if label != name and number(label, decimal) is None
-    ]
-    if merges:
-        log.warning(f"Read the label {shortened(merges)}.")

@@ -8,7 +8,14 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from mbbcli.data.limits import LIMITS, check_limit
-from mbbcli.data.tables.header import Row, is_header, is_units, row_with_names, title_rows
+from mbbcli.data.tables.header import (
+    Row,
+    is_header,
+    is_units,
+    row_with_names,
+    survey_rows,
+    title_rows,
+)
 from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.spellings import is_number, is_word, number
@@ -57,8 +64,8 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
     if top is None:
         top = title_rows(rows, _usual_width(rows))
         named = _starts_with_header(head, top, name, reading, schema)
-    units = named and _has_units(rows[top:], schema)
-    above = top + named + units
+    more = (survey_rows(rows[top:]) or _has_units(rows[top:], schema)) if named else 0
+    above = top + named + more
     body = rows[above:]
     if not body:
         raise MbbError(f"{name} has column names but no rows. If they are data, give --no-header.")
@@ -70,7 +77,7 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
     remarks = [
         *([f"{counted(top, 'title row')} skipped"] if top else []),
         *([] if named else ["no header"]),
-        *([f"units in row {head[top + 1].row} skipped"] if units else []),
+        *(f"names or units in row {r.row} skipped" for r in head[top + 1 : above]),
         *(["decimal commas"] if decimal == "," else []),
     ]
     # Below the header, a line of separators alone is a data row. Below a title, it is padding.
@@ -82,15 +89,12 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
 def records(lines: Iterable[str], sep: str, quotes: bool = True) -> Iterator[Record]:
     if sep == BLANK:
         lines = (line.replace("\t", BLANK).strip(" \n") for line in lines)
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, quoting=quoting(quotes))
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, quoting=quoting)
     line = 0
     for row, cells in enumerate(reader, 1):
         yield Record(row, line, [cell.strip() for cell in cells])
         line = reader.line_num
-
-
-def quoting(quotes: bool) -> Literal[0, 3]:
-    return csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
 
 
 def _first_lines(text: bytes, name: str) -> list[str]:
@@ -158,7 +162,7 @@ def _starts_with_header(
     if reading.header is not None:
         return reading.header
     first, *below = (record.cells for record in head[top:])
-    verdict = is_header(first, below)
+    verdict = bool(survey_rows([first, *below])) or is_header(first, below)
     if schema and not schema.header:
         # A word where the model has a category, or in a one-row file, is no sign of a header.
         numeric = [int(feature) - 1 for feature in schema.features if feature not in schema.text]

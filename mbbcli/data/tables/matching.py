@@ -8,16 +8,10 @@ import pandas as pd
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.columns import Column, as_categories, as_features, as_ids, as_numbers
+from mbbcli.data.tables.categories import as_categories
+from mbbcli.data.tables.columns import Column, as_features, as_ids, as_numbers
 from mbbcli.data.tables.groups import as_groups
-from mbbcli.data.tables.labels import (
-    REMEDY,
-    check_class_count,
-    class_summary,
-    encode_labels,
-    label_subject,
-    labelled_rows,
-)
+from mbbcli.data.tables.labels import class_summary, encode_labels, labelled_rows
 from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.table import Table, open_table
@@ -45,13 +39,12 @@ def read_new_rows(spec: str, reading: Reading, schema: Schema) -> NewRows:
         n if n in renamed else table.find(n): renamed.get(n) or table.find(n) for n in reading.id
     }
     cells = table.cells({*ids.values(), *(places[name] for name in schema.text)})
-    if not _has_known_total(cells, places, schema):
-        cells = without_total(cells, table.decimal)
+    known = schema.categories
+    brands = [places[name] for name in known if any(map(TOTAL.fullmatch, known[name]))]
+    cells = without_total(cells, table.decimal, brands)
     features = as_in_training(cells, places, schema, table.decimal, table.name)
     table.announce(features)
-    return NewRows(
-        as_features(features), as_ids(cells[[*ids.values()]].set_axis([*ids], axis=1), [*ids])
-    )
+    return NewRows(as_features(features), as_ids({name: cells[ids[name]] for name in ids}))
 
 
 def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence[str]) -> Dataset:
@@ -68,13 +61,11 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     as_text = {label, group or label, *(places[name] for name in schema.text)}
     cells = without_total(table.cells(as_text), decimal)
 
-    subject = label_subject(cells[label], table.name)
-    check_class_count(cells[label], subject, decimal)
     labels, classes = encode_labels(cells[label], known, decimal, schema.label in schema.verbatim)
-    check_limit("classes", len(classes) - len(known), subject, REMEDY)
+    check_limit("classes", len(classes) - len(known), table.name, "Check --label.")
     cells, labels, row_numbers = labelled_rows(cells, labels)
     if not len(labels):
-        raise MbbError(f"{subject} is empty. For rows without labels, use `mbb predict`.")
+        raise MbbError(f"{table.name} has no label in {quoted(label)}. Use `mbb predict`.")
 
     features = as_in_training(cells, places, schema, decimal, table.name)
     groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
@@ -108,15 +99,6 @@ def _group_column(table: Table, schema: Schema, places: dict[str, str]) -> str |
     """The column of the training table's groups, if this one has it too."""
     by_name = {loose(name): name for name in table.columns if schema.header}
     return schema.group and (places.get(schema.group) or by_name.get(loose(schema.group)))
-
-
-def _has_known_total(cells: pd.DataFrame, places: dict[str, str], schema: Schema) -> bool:
-    """Whether the last row's "Total" is one of the model's categories, such as a brand."""
-    last = {name: loose(str(cells[places[name]].iloc[-1])) for name in schema.text}
-    return any(
-        TOTAL.fullmatch(cell) and cell in map(loose, schema.categories.get(name, ()))
-        for name, cell in last.items()
-    )
 
 
 def _places(table: Table, schema: Schema, needed: Sequence[str]) -> dict[str, str]:

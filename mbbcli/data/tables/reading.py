@@ -52,9 +52,10 @@ class Schema(BaseModel):
     group: str | None = None
     time: str | None = None
     header: bool = True
+    encoding: str | None = None  # unless it was Unicode
     sep: str = ","
     decimal: Mark = "."
-    spellings: dict[str, dict[str, str]] = {}  # how each category was first typed
+    spellings: dict[str, dict[str, str]] = {}  # how categories were typed, if not as named
     ranges: dict[str, tuple[float, float]] = {}  # of the numbers in the training rows
     # Not saved here: the groups' ids, and each `text` column's values, which the encoder saves.
     subjects: frozenset[str] = Field(default=frozenset(), exclude=True)

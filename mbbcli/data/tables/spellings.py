@@ -29,7 +29,6 @@ NUMBERS = {
 IS_NEGATIVE = {"": False, "+": False, "-": True, "()": True}
 PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 PADDED = re.compile(r"0\d+", re.ASCII)  # as codes are written, and numbers seldom
-QUANTITY = re.compile(r"([<>~≈]=? ?)?-?\d+([.,]\d+){0,1} ?[^\d\s]{0,5}|[-+]?inf(inity)?", re.I)
 
 CLOCK = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AP])M)?", re.I | re.A)
 
@@ -37,7 +36,9 @@ MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 DAY = r"\d\d?(st|nd|rd|th|\.)?"
 DAYS = (
     r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?",
-    r"\d\d?[-/.] ?\d\d?[-/.] ?\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
+    r"\d\d?[-/.] ?\d\d?[-/.] ?\d{4}|\d\d?/\d\d?/\d\d",
+    # The month is first or second, which tells most times of day, such as 18.00.00, from a date.
+    r"(0[1-9]|1[0-2])[-.](0[1-9]|[12]\d|3[01])[-.]\d\d|\d\d[-.](0[1-9]|1[0-2])[-.]\d\d",
     rf"({DAY}[- ][a-z]{{3,9}}\.?|[a-z]{{3,9}}\.? \d\d?,)[-/. ]\d{{4}}",
     rf"({DAY}[-/ ]?{MONTH}|{MONTH}[- ]{DAY}),?[-/ ]?(\d\d){{1,2}}",
 )
@@ -77,11 +78,6 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return cell not in MISSING_NUMBER and not is_number(cell)
-
-
-def is_quantity(cell: str) -> bool:
-    """Whether the cell is meant as a number, even if it cannot be read: 12 kg, <0.5, inf."""
-    return bool(QUANTITY.fullmatch(cell)) or is_number(cell)
 
 
 def code(cell: str) -> str:

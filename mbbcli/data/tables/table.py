@@ -11,7 +11,7 @@ import pandas as pd
 
 from mbbcli.data.tables.cells import read_cells
 from mbbcli.data.tables.columns import Column
-from mbbcli.data.tables.content import as_utf8, decoding, read_bytes
+from mbbcli.data.tables.content import as_utf8, decoding, is_unicode, read_bytes
 from mbbcli.data.tables.formats.arff import ARFF, read_arff
 from mbbcli.data.tables.formats.libsvm import LIBSVM, read_libsvm
 from mbbcli.data.tables.formats.orange import without_declarations
@@ -40,16 +40,15 @@ class Table:
     remarks: list[str]
     sep: str = ","
     decimal: str = "."
-    declared: Declared = Declared()  # noqa: RUF009
     first_rows: Sequence[Sequence[str]] = ()  # of a text table, as typed
+    declared: Declared = Declared()  # noqa: RUF009
+    encoding: str | None = None  # unless it is Unicode
 
     def cells(self, as_text: Collection[str]) -> pd.DataFrame:
         """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
+        places = {place for place, name in enumerate(self.columns) if name in as_text}
         with decoding(self.name):
-            frame = self.parse(
-                {place for place, name in enumerate(self.columns) if name in as_text}
-            )
-        return frame.set_axis(list(self.columns), axis="columns")
+            return self.parse(places).set_axis(list(self.columns), axis="columns")
 
     def find(self, flag: str) -> str:
         return find_name(flag, self.columns, self.name)
@@ -75,57 +74,46 @@ def _opened(spec: str, name: str, reading: Reading, schema: Schema | None) -> Ta
     if OTHER_FORMATS.match(raw):
         raise MbbError(f"{name} is not a text table or a workbook. Save it as CSV or .xlsx.")
     if raw.startswith(PARQUET):
-        return _typed_table(*read_parquet(raw, name), name, ["Parquet"])
+        return _typed_table(*read_parquet(raw, name), name, "Parquet")
     if raw.startswith(WORKBOOKS):
         text, sheet = sheet_as_csv(raw, name, reading.sheet)
-        reading = reading.model_copy(update={"sep": ","})
-        return _text_table(text, name, reading, schema, [f"sheet {sheet!r}"])
+        table = _text_table(text, name, reading.model_copy(update={"sep": ","}), schema)
+        return replace(table, remarks=[f"sheet {sheet!r}", *table.remarks])
 
-    text, encoding = as_utf8(raw, reading.encoding)
-    remarks = [] if encoding.lower().startswith("utf-8") else [f"encoding {encoding}"]
+    text, encoding = as_utf8(raw, reading.encoding, schema.encoding if schema else None)
     if b"\0" in text:
         raise MbbError(f"{name} holds NUL characters. If it is text, try --encoding utf-16-le.")
     if ARFF.match(text):
-        return _typed_table(*read_arff(text, name), name, ["ARFF", *remarks])
-    if LIBSVM.match(text) and not reading.sep:
+        table = _typed_table(*read_arff(text, name), name, "ARFF")
+    elif LIBSVM.match(text) and not reading.sep:
         known = schema.features if schema else ()
-        return _typed_table(*read_libsvm(text, name, known), name, ["LIBSVM"])
-    if reading.header is not False and (orange := without_declarations(text)):
+        table = _typed_table(*read_libsvm(text, name, known), name, "LIBSVM")
+    elif reading.header is not False and (orange := without_declarations(text)):
         reading = reading.model_copy(update={"header": True, "decimal": reading.decimal or "."})
-        table = _text_table(orange[0], name, reading, schema, ["Orange", *remarks])
-        return replace(table, declared=orange[1])
-    unchanged = text is raw and spec != "-" and Path(spec).stat().st_size == len(raw)
-    return _text_table(
-        text, name, reading, schema, remarks, Path(spec).absolute() if unchanged else None
-    )
+        table = _text_table(orange[0], name, reading, schema)
+        table = replace(table, declared=orange[1], remarks=["Orange", *table.remarks])
+    else:
+        unchanged = text is raw and spec != "-" and Path(spec).stat().st_size == len(raw)
+        path = Path(spec).absolute() if unchanged else None
+        table = _text_table(text, name, reading, schema, path)
+    remarks = [] if encoding.lower().startswith("utf-8") else [f"encoding {encoding}"]
+    legacy = None if is_unicode(encoding) else encoding
+    return replace(table, remarks=remarks + table.remarks, encoding=legacy)
 
 
 def _text_table(
-    text: bytes,
-    name: str,
-    reading: Reading,
-    schema: Schema | None,
-    remarks: list[str],
-    path: Path | None = None,
+    text: bytes, name: str, reading: Reading, schema: Schema | None, path: Path | None = None
 ) -> Table:
-    layout = find_layout(text, name, reading, schema)
-    columns = distinct_names(layout.header or [""] * layout.width)
-    parse = partial(read_cells, text, layout, name, path)
-    remarks = remarks + layout.remarks
+    found = find_layout(text, name, reading, schema)
+    columns = distinct_names(found.header or [""] * found.width)
+    parse = partial(read_cells, text, found, name, path)
     return Table(
-        name,
-        columns,
-        layout.header,
-        parse,
-        remarks,
-        layout.sep,
-        layout.decimal,
-        first_rows=layout.body,
+        name, columns, found.header, parse, found.remarks, found.sep, found.decimal, found.body
     )
 
 
-def _typed_table(frame: pd.DataFrame, declared: Declared, name: str, remarks: list[str]) -> Table:
+def _typed_table(frame: pd.DataFrame, declared: Declared, name: str, kind: str) -> Table:
     if frame.empty:
         raise MbbError(f"{name} has column names but no rows. Check that it was saved whole.")
     names = list(frame.columns)
-    return Table(name, tuple(names), names, partial(typed_cells, frame), remarks, declared=declared)
+    return Table(name, tuple(names), names, partial(typed_cells, frame), [kind], declared=declared)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -14,11 +15,14 @@ log = logging.getLogger(__name__)
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計):?", re.IGNORECASE)
 
 
-def without_total(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
-    """Leave out a last row that alone says "Total", if its numbers are the sums or the means."""
+def without_total(cells: pd.DataFrame, decimal: str, brands: Container[str] = ()) -> pd.DataFrame:
+    """Leave out a last row that alone says "Total", if its numbers are the sums or the means.
+
+    In the columns of `brands`, Total is known to be a value like any other.
+    """
     last = cells.iloc[-1]
     words = [name for name in cells.columns if TOTAL.fullmatch(str(last[name]).strip())]
-    if not words or any((cells[name] == last[name]).sum() > 1 for name in words):
+    if not words or any(n in brands or (cells[n] == last[n]).sum() > 1 for n in words):
         return cells
     numbers = pd.DataFrame({name: _numbers(column, decimal) for name, column in cells.items()})
     numbers = numbers.loc[:, numbers.iloc[-1].notna()]

@@ -2,26 +2,15 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.columns import (
-    Column,
-    as_features,
-    as_ids,
-    as_inferred,
-    first_spellings,
-    holds_dates,
-    is_text,
-    why_an_id,
-    why_useless,
-)
+from mbbcli.data.tables.categories import as_inferred, usual_spellings
+from mbbcli.data.tables.columns import Column, as_features, as_ids, holds_dates, is_text, why_an_id
 from mbbcli.data.tables.dates import as_times
 from mbbcli.data.tables.groups import as_groups, likely_group
-from mbbcli.data.tables.labels import class_summary, labelled_rows, refuse_dates, training_labels
+from mbbcli.data.tables.labels import REMEDY, class_summary, labelled_rows, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.spellings import PADDED
 from mbbcli.data.tables.table import Table, open_table
@@ -31,90 +20,59 @@ from mbbcli.messages import listed, quoted
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns that the flags and the file's own declarations name."""
-
-    label: str
-    group: str | None
-    time: str | None
-    ids: list[str]
-    drop: set[str]
-    keep: set[str]
-    text: set[str]
-
-    def is_feature(self, name: str) -> bool:
-        serves_otherwise = name in (self.group, self.time, *self.ids) and name not in self.keep
-        return name != self.label and name not in self.drop and not serves_otherwise
-
-    def uses(self) -> str:
-        """The columns that are no features because they have another use."""
-        named = [(name, "an --id") for name in self.ids]
-        named += [(self.time or "", "the --time"), (self.group or "", "the --group")]
-        uses = {name: use for name, use in named if name and name not in self.keep}
-        uses[self.label] = "the label"
-        return ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
+STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
 
 
 def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     table = open_table(spec, reading)
-    roles, decimal = _roles(table, reading), table.decimal
-    verbatim = {*roles.text, *table.declared.text}
-    as_text = {*verbatim, *roles.ids, *filter(None, [roles.label, roles.group, roles.time])}
+    label, flags = _with_names(table, reading)
+    group, time, decimal = flags.group, flags.time, table.decimal
+    verbatim = {*flags.text, *table.declared.text}
+    as_text = {*verbatim, *flags.id, *filter(None, [label, group, time])}
     cells = without_total(table.cells(as_text), decimal)
-    if roles.label not in roles.text:
-        refuse_dates(cells[roles.label], table.name)
-    labels, classes = training_labels(
-        cells[roles.label], table.name, decimal, roles.label in verbatim
-    )
+    subject = f"The label column {quoted(label)} of {table.name}"
+    if label not in flags.text and holds_dates(cells[label]):
+        raise MbbError(f"{subject} holds dates. {REMEDY} If these are the classes, give --text.")
+    labels, classes = training_labels(cells[label], subject, decimal, label in verbatim)
     cells, labels, row_numbers = labelled_rows(cells, labels)
 
-    if not roles.group and not reading.independent:
-        taken = {roles.label, roles.time, *roles.drop, *roles.keep, *roles.text}
-        free = (name for name in table.columns if name not in taken)
-        roles = replace(roles, group=likely_group(cells, free, decimal))
-    groups, subjects = (
-        as_groups(cells[roles.group], decimal) if roles.group else (None, frozenset())
-    )
-    if roles.group and len(subjects) < 2:
+    if not group and not flags.independent:
+        taken = {label, time, *flags.drop, *flags.keep, *flags.text}
+        group = likely_group(cells, [name for name in table.columns if name not in taken], decimal)
+    groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
+    if group and len(subjects) < 2:
         raise MbbError(
-            f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(roles.group)}, "
+            f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(group)}, "
             "so none can be held out. Check --group."
         )
-    features = _features(table, cells, roles, verbatim)
-    rows = Dataset(
-        as_features(features),
-        labels,
-        classes,
-        groups=groups,
-        times=as_times(cells[roles.time], decimal, table.name, reading) if roles.time else None,
-        row_numbers=row_numbers,
-        ids=as_ids(cells, roles.ids),
-    )
-    table.announce(features, class_summary(roles.label, rows))
-    text = tuple(name for name in features if is_text(features[name]))
-    if text:
+    features = _features(table, cells, label, flags.model_copy(update={"group": group}))
+    times = as_times(cells[time], decimal, table.name, flags) if time else None
+    ids = as_ids({name: cells[name] for name in flags.id})
+    rows = Dataset(as_features(features), labels, classes, groups, times, row_numbers, ids)
+    table.announce(features, class_summary(label, rows))
+    if text := tuple(name for name in features if is_text(features[name])):
         log.info(f"Read as categories: {listed(text)}.")
     _warn_of_codes(table, features)
     return rows, Schema(
         columns=table.columns,
         features=tuple(features),
-        label=roles.label,
+        label=label,
         text=text,
         verbatim=tuple(sorted(verbatim)),
-        group=roles.group,
-        time=roles.time,
+        group=group,
+        time=time,
         header=bool(table.header),
+        encoding=table.encoding,
         sep=table.sep,
         decimal=decimal,
-        spellings={name: first_spellings(cells[name], features[name]) for name in text},
+        spellings={name: usual_spellings(cells[name], features[name]) for name in text},
         subjects=subjects,
-        categories={name: tuple(features[name].cat.categories) for name in text},
+        categories={name: tuple(features[name].cat.categories.tolist()) for name in text},
     )
 
 
-def _roles(table: Table, reading: Reading) -> Roles:
+def _with_names(table: Table, reading: Reading) -> tuple[str, Reading]:
+    """The label column, and the flags with each column named as the table names it."""
     if len(table.columns) < 2:
         raise MbbError(
             f"{table.name} has one column, and a feature and a label are needed. "
@@ -122,37 +80,38 @@ def _roles(table: Table, reading: Reading) -> Roles:
         )
     if reading.day_first + reading.month_first > bool(reading.time):
         raise WrongCallError("Give one of --day-first and --month-first, together with --time.")
-    drop, keep, text = (set(map(table.find, f)) for f in (reading.drop, reading.keep, reading.text))
+    lists = {f: tuple(map(table.find, getattr(reading, f))) for f in ("drop", "keep", "text", "id")}
     group, time = (flag and table.find(flag) for flag in (reading.group, reading.time))
-    ids = [table.find(flag) for flag in reading.id]
+    flags = reading.model_copy(update={**lists, "group": group, "time": time})
 
-    taken = {*drop, group, time, *ids, *table.declared.unused}
+    taken = {*flags.drop, group, time, *flags.id, *table.declared.unused}
     last = next((name for name in reversed(table.columns) if name not in taken), table.columns[-1])
     label = table.find(reading.label) if reading.label else table.declared.label or last
-    if clash := drop & {label, *keep, *text}:
+    if clash := set(flags.drop) & {label, *flags.keep, *flags.text}:
         raise WrongCallError(f"The column {quoted(min(clash))} is both used and named with --drop.")
     if label in (group, time):
         raise WrongCallError(f"The label {quoted(label)} cannot be the --group or --time as well.")
-    return Roles(label, group, time, ids, drop, keep, text)
+    return label, flags
 
 
-def _features(
-    table: Table, cells: pd.DataFrame, roles: Roles, verbatim: set[str]
-) -> dict[str, Column]:
-    names = list(filter(roles.is_feature, table.columns))
+def _features(table: Table, cells: pd.DataFrame, label: str, flags: Reading) -> dict[str, Column]:
+    roles = dict.fromkeys(flags.id, "an --id")
+    roles |= {flags.time or "": "the --time", flags.group or "": "the --group"}
+    uses = {name: use for name, use in roles.items() if name and name not in flags.keep}
+    uses[label] = "the label"
+    names = [name for name in table.columns if name not in uses and name not in flags.drop]
     typed_names = dict(zip(table.columns, table.header, strict=False))
-    wanted = roles.keep | roles.text
+    wanted, verbatim = {*flags.keep, *flags.text}, {*flags.text, *table.declared.text}
     features: dict[str, Column] = {}
     left_out = defaultdict(list)
-    for name in dict.fromkeys(roles.ids):
-        if name not in roles.keep and replace(roles, ids=[]).is_feature(name):
-            left_out["named with --id"].append(name)
+    if ids := [name for name in uses if uses[name] == "an --id" and name not in flags.drop]:
+        left_out["named with --id"] = ids
     for name in names:
         if name in table.declared.unused and name not in wanted:
             left_out["no input, as the file declares"].append(name)
             continue
-        values = as_inferred(cells[name], table.decimal, table.name, name in verbatim)
-        reason = why_useless(values)
+        values = as_inferred(cells[name], table.decimal, table.name, name in verbatim, STRAY_WORD)
+        reason = _why_useless(values)
         # A lone column of numbers is the feature, even if it runs 1, 2, 3.
         if not reason and name not in wanted and (len(names) > 1 or is_text(values)):
             dates = is_text(values) and holds_dates(cells[name])
@@ -160,30 +119,31 @@ def _features(
             reason = "dates" if dates else why_an_id(values, typed_names.get(name), first)
         if reason:
             left_out[reason].append(name)
-            continue
-        if is_text(values):
-            subject = f"The column {quoted(name)}"
-            check_limit("categories", values.nunique(), subject, "Leave it out with --drop.")
-        features[name] = values
+        else:
+            features[name] = values
 
     for reason, columns in left_out.items():
         remedy = "" if reason in ("empty", "constant") else " To use a column, give --keep."
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
     if not features:
+        used = ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
         raise MbbError(
-            f"{table.name} has no feature left: {roles.uses()}. Check --label, --drop and --keep."
+            f"{table.name} has no feature left: {used}. Check --label, --drop and --keep."
         )
     return features
 
 
+def _why_useless(values: Column) -> str | None:
+    """One value beside gaps is of use: it is a tick box, marked or empty."""
+    if values.iloc[:100].nunique() > 1:  # which spares most columns a full pass
+        return None
+    return None if values.nunique(dropna=False) > 1 else "constant" if values.count() else "empty"
+
+
 def _warn_of_codes(table: Table, features: dict[str, Column]) -> None:
     """A leading zero is lost in parsing, so only the first rows can still show one."""
-    padded = {
-        name: cell.strip()
-        for row in table.first_rows
-        for name, cell in zip(table.columns, row, strict=False)
-        if PADDED.fullmatch(cell.strip())
-    }
+    cells = (pair for row in table.first_rows for pair in zip(table.columns, row, strict=False))
+    padded = {name: cell for name, cell in cells if PADDED.fullmatch(cell)}
     if names := [name for name in features if name in padded and not is_text(features[name])]:
         log.warning(
             f"Read {listed(names)} as numbers, despite leading zeros as in "

@@ -34,9 +34,10 @@ def _cells(column: Column, as_text: bool) -> Column:
     if not as_text:
         kind = pd.api.types.infer_dtype(column)
         if kind in ("integer", "floating", "mixed-integer-float", "decimal"):
-            numbers = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
-            if is_plain(numbers):
+            whole = column.dtype.kind == "i" and not column.hasnans  # a float could lose digits
+            values = column.to_numpy(int) if whole else column.to_numpy(float, na_value=np.nan)
+            if is_plain(numbers := pd.Series(values, column.index)):
                 return numbers
-    codes, values = pd.factorize(column)
-    spellings = pd.Categorical([*(as_typed(value) or None for value in values), None])
+    codes, found = pd.factorize(column)
+    spellings = pd.Categorical([*(as_typed(value) or None for value in found), None])
     return pd.Series(spellings[codes], column.index)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mbbcli.data.limits import check_size
+from mbbcli.data.tables.columns import Column
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.data.tables.reading import Declared
 from mbbcli.errors import MbbError
@@ -19,12 +20,18 @@ from mbbcli.messages import counted, quoted
 
 ARFF = re.compile(rb"(?:\s|%.*+)*@(?:relation|attribute)\s", re.IGNORECASE)
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-VALUE = rf"\s*+({QUOTED}|[^,]*+)\s*+"
-VALUES, PAIRS = re.compile(f",{VALUE}(?=,|$)|,([^,]*)"), re.compile(rf",\s*(\d+)\s{VALUE}(?=,|$)")
+# To Weka, blanks separate values as commas do. To KEEL, they are part of a value.
+WEKA_VALUES = re.compile(rf"{QUOTED}|[^\s,]+")
+KEEL_VALUES = re.compile(rf",\s*+({QUOTED}(?=\s*(?:,|$))|[^,]*)")
+WEIGHT = re.compile(r"[\s,}]\{[^{}'\"]*\}$")
 COMMENT = re.compile(rf"(?<![^\s,{{])(?:({QUOTED})|%.*)")
-ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+).*", re.IGNORECASE)
+ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)(.*)", re.I)
 NUMERIC = ("numeric", "real", "integer")
 GAPS = ("", "?", "<null>")
+# The fields of a date in Java's notation, and in Python's.
+DATE_FIELDS = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"}
+DATE_FIELDS |= {"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f"}
+DATE_FIELDS |= {"E": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "z": "%Z"}
 
 Lines = Iterator[tuple[int, str]]
 
@@ -33,12 +40,13 @@ class Attribute(NamedTuple):
     name: str
     kind: str  # as declared, or "nominal"
     zero: str | None  # what a sparse row means by leaving it out
+    pattern: str = ""  # of a date, unless it is in ISO form
 
 
 def read_arff(text: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
     """The rows, indexed by their lines."""
-    stripped = (_without_comment(line) for line in text.decode().split("\n"))
-    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
+    bare = (COMMENT.sub(r"\1", line) if "%" in line else line for line in text.decode().split("\n"))
+    lines = ((number, line) for number, line in enumerate(map(str.strip, bare), 1) if line)
     attributes, inputs, outputs = _header(lines, name)
     data = dict(lines)
     check_size(len(data), len(attributes), name)
@@ -46,19 +54,17 @@ def read_arff(text: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
     rows = [_row(line, attributes, f"{name}, row {number:,}") for number, line in data.items()]
     columns = distinct_names(attribute.name for attribute in attributes)
     frame = pd.DataFrame(rows, list(data), list(columns), dtype=object)
-    kinds = {column: each.kind for column, each in zip(columns, attributes, strict=True)}
-    for column in columns:
-        if kinds[column] in NUMERIC:
-            with suppress(ValueError):  # a stray word is reported with its row, as in any table
+    kinds = dict(zip(columns, attributes, strict=True))
+    for column, attribute in kinds.items():
+        with suppress(ValueError, re.error):  # a stray word is reported later, as in any table
+            if attribute.kind in NUMERIC:
                 frame[column] = pd.to_numeric(frame[column])
+            elif "y" in attribute.pattern:  # without a year, it is a time of day
+                frame[column] = _dates(frame[column], attribute.pattern)
     label = next((column for column in outputs if column in kinds), None)
-    text_columns = [column for column in columns if kinds[column] in ("nominal", "string")]
+    text_columns = [column for column in columns if kinds[column].kind in ("nominal", "string")]
     unused = [column for column in columns if inputs and column not in (*inputs, label)]
     return frame, Declared(label, tuple(text_columns), tuple(unused))
-
-
-def _without_comment(line: str) -> str:
-    return (COMMENT.sub(r"\1", line) if "%" in line else line).strip()
 
 
 def _header(lines: Lines, name: str) -> tuple[list[Attribute], list[str], list[str]]:
@@ -71,7 +77,7 @@ def _header(lines: Lines, name: str) -> tuple[list[Attribute], list[str], list[s
         if keyword == "@data" and attributes:
             return attributes, listed["@input"], listed["@output"]
         if keyword in listed:
-            listed[keyword] = [value for value in _values("".join(rest)) if value]
+            listed[keyword] = [value for value in _keel_values("".join(rest)) if value]
         elif keyword != "@relation":
             attributes.append(_attribute(line, f"{name}, line {number:,}"))
     raise MbbError(f"{name} has no @data line. Check that the file was saved whole.")
@@ -79,36 +85,54 @@ def _header(lines: Lines, name: str) -> tuple[list[Attribute], list[str], list[s
 
 def _attribute(line: str, place: str) -> Attribute:
     match = ATTRIBUTE.fullmatch(line)
-    if match and match[2].startswith("{"):
-        return Attribute(_unquoted(match[1]) or "", "nominal", _values(match[2][1:-1])[0])
-    if match and (kind := match[2].lower()) in (*NUMERIC, "string", "date"):
-        return Attribute(_unquoted(match[1]) or "", kind, "0" if kind in NUMERIC else None)
+    name, kind, rest = match.groups() if match else ("", "", "")
+    name = _unquoted(name) or ""
+    if kind.startswith("{"):
+        return Attribute(name, "nominal", next(iter(_weka_values(kind[1:-1])), None))
+    if (kind := kind.lower()) == "date":
+        return Attribute(name, kind, None, _unquoted(rest) or "")
+    if kind in (*NUMERIC, "string"):
+        return Attribute(name, kind, "0" if kind in NUMERIC else None)
     raise MbbError(
         f"{place}: {quoted(line)} declares no numeric, nominal, string or date attribute. Mend it."
     )
 
 
+def _dates(cells: Column, pattern: str) -> Column:
+    """The cells in ISO form. One that does not fit Java's `pattern` stays as it is."""
+    fields = (match[0] for match in re.finditer(r"'[^']*'|(.)\1*", pattern))
+    form = "".join(DATE_FIELDS.get(f) or DATE_FIELDS.get(f[0]) or f.strip("'") for f in fields)
+    dates = pd.to_datetime(cells, format=form, utc=True, errors="coerce").dt.tz_localize(None)
+    return dates.astype(str).where(dates.notna(), cells)
+
+
 def _row(line: str, attributes: list[Attribute], place: str) -> list[str | None]:
+    if line.endswith("}") and WEIGHT.search(line):
+        raise MbbError(f"{place} ends in a weight, which mbb cannot use. Delete the weights.")
     if line.startswith("{"):
         return _sparse_row(line, attributes, place)
-    values = _values(line.replace("\t", ",") if "," not in line else line)
-    if len(values) < len(attributes) or any(values[len(attributes) :]):
-        count = counted(len(values), "value")
-        raise MbbError(f"{place} has {count}, not {len(attributes)}. Mend or delete it.")
-    return values[: len(attributes)]
+    width = len(attributes)
+    for cut in (_keel_values, _weka_values):
+        if len(values := cut(line)) >= width and not any(values[width:]):
+            return values[:width]
+    raise MbbError(f"{place} has {counted(len(values), 'value')}, not {width}. Mend or delete it.")
 
 
 def _sparse_row(line: str, attributes: list[Attribute], place: str) -> list[str | None]:
-    content = f",{line[1:].removesuffix('}')}"
-    pairs = {int(index): _unquoted(value) for index, value in PAIRS.findall(content)}
-    faulty = not line.endswith("}") or "}," in COMMENT.sub("", line)  # or it has a weight
-    if faulty or PAIRS.sub("", content).strip(", ") or max(pairs, default=0) >= len(attributes):
+    values = _weka_values(line[1:-1])
+    pairs = dict(zip(values[::2], values[1::2], strict=False))
+    row = [pairs.pop(str(index), attribute.zero) for index, attribute in enumerate(attributes)]
+    if pairs or len(values) % 2 or not line.endswith("}"):
         raise MbbError(f"{place} is no sparse row of these attributes. Mend or delete it.")
-    return [pairs.get(index, attribute.zero) for index, attribute in enumerate(attributes)]
+    return row
 
 
-def _values(line: str) -> list[str | None]:
-    return [_unquoted(value or other) for value, other in VALUES.findall(f",{line}")]
+def _keel_values(line: str) -> list[str | None]:
+    return [_unquoted(value) for value in KEEL_VALUES.findall(f",{line}")]
+
+
+def _weka_values(line: str) -> list[str | None]:
+    return [_unquoted(value) for value in WEKA_VALUES.findall(line)]
 
 
 def _unquoted(value: str) -> str | None:

@@ -18,12 +18,11 @@ from mbbcli.messages import quoted
 LABEL = "label"
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan)"
 PAIR = rf"[ \t]++\d{{1,18}}:{NUMBER}"
-START = rf"[ \t]*+({NUMBER})(?:[ \t]++qid:\d++)?"
+START = rf"[ \t]*+({NUMBER}(?:,{NUMBER})*+)(?:[ \t]++qid:\d++)?"
 ROW = re.compile(rf"{START}((?>(?:{PAIR})*))\s*", re.IGNORECASE | re.ASCII)
 # Above the first row with a pair, there may be comments and rows of zeros.
-LIBSVM = re.compile(
-    rf"(?>(?:(?:{START})?[ \t]*+(?:#.*+)?\n)*){START}(?:{PAIR})+[ \t]*+(?:#|\n|$)".encode(), re.I
-)
+ABOVE = rf"(?>(?:[ \t]*+(?:{NUMBER}(?:[ \t]++qid:\d++)?)?[ \t]*+(?:#.*+)?\n)*)"
+LIBSVM = re.compile(rf"{ABOVE}{START}(?:{PAIR})+[ \t]*+(?:#|\n|$)".encode(), re.I)
 
 
 def read_libsvm(text: bytes, name: str, known: Iterable[str]) -> tuple[pd.DataFrame, Declared]:
@@ -31,6 +30,8 @@ def read_libsvm(text: bytes, name: str, known: Iterable[str]) -> tuple[pd.DataFr
     labels, pairs = {}, []
     for number, line in enumerate(text.decode().split("\n"), 1):
         if row := ROW.fullmatch(line := line.partition("#")[0]):
+            if "," in row[1]:
+                raise MbbError(f"{name}, row {number:,} has several labels. Keep one for each row.")
             labels[number] = row[1]
             pairs.append(np.array(row[2].replace(":", " ").split(), float).reshape(-1, 2))
         elif line.strip():

@@ -20,10 +20,18 @@ def read_parquet(raw: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
     try:
         file = parquet.ParquetFile(io.BytesIO(raw))
         check_size(file.metadata.num_rows, file.metadata.num_columns, name)
-        frame: pd.DataFrame = file.read().to_pandas(integer_object_nulls=True)
+        # pandas' own notes on the types may name some that it cannot restore.
+        frame: pd.DataFrame = file.read().to_pandas(integer_object_nulls=True, ignore_metadata=True)
+        notes = file.schema_arrow.pandas_metadata or {}
     except (ArrowException, OSError):
         raise MbbError(f"{name} is a damaged or cut-off Parquet file. Copy it again.") from None
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    for index in reversed(notes.get("index_columns", [])):  # the named ones go first, as in CSV
+        if isinstance(index, dict) and index["name"] and index["name"] not in frame:
+            frame.insert(0, index["name"], index["start"] + index["step"] * frame.index)
+        elif isinstance(index, str) and index in frame:
+            values = frame.pop(index)
+            if not index.startswith("__index_level_"):
+                frame.insert(0, index, values)
     frame.columns = pd.Index(distinct_names(map(str, frame.columns)))
     frame.index += 1
     kinds = {column: pd.api.types.infer_dtype(frame[column]) for column in frame.columns}

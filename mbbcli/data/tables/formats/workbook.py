@@ -7,13 +7,7 @@ import zipfile
 from contextlib import suppress
 from typing import Any
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    MergedCellsNotSupported,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.names import find_name
@@ -29,7 +23,9 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[bytes, str]:
     """The chosen sheet's text and name. Lines keep the numbers of the sheet's rows."""
     try:
-        _check_unpacked_size(raw, name)
+        if raw.startswith(b"PK"):
+            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
+            check_limit("bytes", size, f"Unpacked, {name}", "Save the sheet as CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         titles = [find_name(wanted, book.sheet_names, name, "sheet")] if wanted else shown
@@ -44,19 +40,14 @@ def sheet_as_csv(raw: bytes, name: str, wanted: str | None) -> tuple[bytes, str]
     if not sheets:
         raise MbbError(f"{name} has no visible sheet. Name one with --sheet.")
     sheet = _main_sheet(sheets)
-    check_limit(
-        "cells", sheet.height * sheet.width, name, "Clear any stray cell far off the table."
-    )
+    check_limit("cells", sheet.height * sheet.width, name, "Clear any cell far off the table.")
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])
-    csv.writer(text, lineterminator="\n").writerows(map(as_typed, row) for row in _rows(sheet))
+    try:
+        csv.writer(text, lineterminator="\n").writerows(map(as_typed, row) for row in _rows(sheet))
+    except OverflowError:
+        raise MbbError(f"{name} has a duration that is too long. Format it as a number.") from None
     return text.getvalue().replace("\r", "").encode(), sheet.name
-
-
-def _check_unpacked_size(raw: bytes, name: str) -> None:
-    if raw.startswith(b"PK"):
-        size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
-        check_limit("bytes", size, f"Unpacked, {name}", "Save the sheet as CSV.")
 
 
 def _main_sheet(sheets: list[CalamineSheet]) -> CalamineSheet:
@@ -72,7 +63,7 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """The cells, with a merged cell's value all over its range unless it is a title or a note."""
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    with suppress(MergedCellsNotSupported):
+    with suppress(CalamineError):  # the format has no merged cells
         for (first, start), (last, end) in sheet.merged_cell_ranges:
             if not (0 <= first - top < sheet.height and 0 <= start - left < sheet.width):
                 continue
