@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from mbbcli.data.dataset import Dataset
+from mbbcli.data.tables.labels import STRAY_ROWS
 from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import quoted, suggestion
@@ -37,5 +38,7 @@ class Costs(BaseModel):
         weights: Floats = np.array([self.of.get(label, 1.0) for label in rows.classes])
         if self.balance:
             counts = rows.class_counts()
-            weights *= len(rows) / (np.count_nonzero(counts) * counts.clip(1))
+            # A stray label would otherwise weigh as much as all the rows of a real class.
+            if (real := counts > STRAY_ROWS).any():
+                weights[real] *= counts[real].mean() / counts[real]
         return weights
