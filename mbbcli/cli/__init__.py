@@ -27,7 +27,7 @@ COMMANDS = {
     "fetch": ("fetch", "Make data sets ready, and say what and where they are."),
     "train": ("models", "Train a classifier and save it."),
     "evaluate": ("models", "Measure a saved classifier's error."),
-    "predict": ("models", "Write a saved classifier's predictions as CSV."),
+    "predict": ("predict", "Write a saved classifier's predictions as CSV."),
     "show": ("show", "Say what a saved classifier is."),
     "compare": ("studies", "Print the error table of several methods."),
     "bayes-error": ("bayes_error", "Estimate the least error that any classifier could reach."),

@@ -1,4 +1,4 @@
-"""`mbb train`, `mbb evaluate` and `mbb predict`."""
+"""`mbb train` and `mbb evaluate`."""
 
 import logging
 from dataclasses import replace
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from mbbcli.classifier import Classifier
 from mbbcli.cli.completion import DATA
@@ -20,13 +19,11 @@ from mbbcli.cli.options import (
     threads_option,
 )
 from mbbcli.cli.progress import working
-from mbbcli.cli.reading import file_options, id_option, reading_options
+from mbbcli.cli.reading import file_options, reading_options
 from mbbcli.data.costs import Costs
-from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import Dataset, row_set_digest
 from mbbcli.data.sources import Reading, Source, is_table, open_source
-from mbbcli.data.tables.matching import read_new_rows, read_test_table
-from mbbcli.data.tables.names import distinct_names
+from mbbcli.data.tables.matching import read_test_table
 from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import leak_notice, listed
@@ -38,8 +35,6 @@ from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
 
 log = logging.getLogger(__name__)
-
-OUTPUT_ROWS = 20_000
 
 model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
 
@@ -134,48 +129,6 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
         show(grids[:1] if output_format == "csv" else grids, output_format)
 
 
-@click.command()
-@model_argument
-@click.argument("data", type=DATA)
-@click.option("--proba", is_flag=True, help="Add a column with each class's probability.")
-@id_option("Copy this column, as typed, in front of the predictions.")
-@threads_option
-@file_options
-@format_option("csv", "json")
-def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_format: str) -> None:
-    """Write a saved classifier's predictions as CSV.
-
-    There is a row for each row of DATA, in order. Columns are matched by name, and no label
-    column is needed.
-    """
-    with working("Reading") as stage:
-        classifier = Classifier.load(model_file)
-        if is_table(data):
-            features, ids = read_new_rows(data, reading, classifier.schema)
-        else:
-            rows = _fitting(open_source(data, reading), classifier).whole(classifier.seed)
-            features, ids = rows.features, rows.ids
-        report_novelties(features, classifier.encoder, classifier.schema)
-        stage("Predicting")
-        shares = classifier.probabilities(features)
-
-    columns = {"prediction": np.array(classifier.classes, object)[classifier.decide(shares)]}
-    if proba:
-        rounded = shares.round(9).T
-        columns |= {f"p({name})": p for name, p in zip(classifier.classes, rounded, strict=True)}
-    if ids is not None:
-        names = distinct_names([*columns, *ids.columns])[len(columns) :]
-        columns = dict(zip(names, ids.to_numpy().T, strict=True)) | columns
-    if output_format == "json":
-        show_json({name: column.tolist() for name, column in columns.items()})
-        return
-    # As bytes, so that labels come back as typed whatever the terminal's encoding.
-    click.echo(csv_text([columns]).encode(), nl=False)
-    for start in range(0, len(features), OUTPUT_ROWS):
-        block = (column[start : start + OUTPUT_ROWS].tolist() for column in columns.values())
-        click.echo(csv_text(zip(*block, strict=True)).encode(), nl=False)
-
-
 def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tuple[str, Dataset]:
     """A name for the rows to test on, and the rows, with the model's classes first."""
     origin = classifier.origin
@@ -189,7 +142,7 @@ def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tu
 
     if origin and origin.drop_duplicates:  # or the split would differ from the model's
         reading = reading.model_copy(update={"drop_duplicates": True})
-    source = _fitting(open_source(data, reading), classifier)
+    source = fitting(open_source(data, reading), classifier)
     if not source.mixture and not (origin and origin.fingerprint == source.fingerprint):
         raise MbbError(
             f"The model was not trained on this {source.name}, so it has no test half there. "
@@ -201,7 +154,7 @@ def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tu
     return f"the test half of {source.name}, split {classifier.seed}", rows
 
 
-def _fitting(source: Source, classifier: Classifier) -> Source:
+def fitting(source: Source, classifier: Classifier) -> Source:
     theirs, ours = source.schema, classifier.schema
     if (theirs.features, theirs.text) != (ours.features, ours.text):
         raise MbbError(
