@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from mbbcli.cli import for_people, terminal_width
 from mbbcli.cli.options import format_option
-from mbbcli.data.catalog import Entry, catalog, named, names_starting
-from mbbcli.data.catalog.download import FetchError, fetch_files, place
+from mbbcli.data.catalog import Entry, FetchError, catalog, named, names_starting
+from mbbcli.data.catalog.download import fetch_files, place
 from mbbcli.errors import MbbError
-from mbbcli.report.tables import show_json
+from mbbcli.report.tables import printable, show_json
 
 
 @click.command()
@@ -41,7 +42,7 @@ def fetch(
     failed = [] if listing else [entry for entry in entries if not _fetched(entry, mirror)]
     entries = [entry for entry in entries if entry not in failed]
     if output_format == "json":
-        show_json({"datasets": [_facts(entry) for entry in entries]})
+        show_json({"datasets": [_json(entry) for entry in entries]})
     elif listing:
         click.echo(_listing(entries))
     elif entries:
@@ -54,7 +55,9 @@ def _fetched(entry: Entry, mirror: str | None) -> bool:
     try:
         fetch_files(entry, mirror)
     except FetchError as error:
-        click.echo(error, err=True)
+        if error.hits_every_file:
+            raise
+        click.echo(for_people(str(error), terminal_width()), err=True)
         return False
     return True
 
@@ -67,7 +70,7 @@ def _state(entry: Entry) -> str:
     return "cached" if all(place(file).exists() for file in entry.files) else "remote"
 
 
-def _facts(entry: Entry) -> dict[str, Any]:
+def _json(entry: Entry) -> dict[str, Any]:
     keys = ("name", "summary", "rows", "features", "classes", "credit", "doi")
     files = [{"path": str(place(file)), "sha256": file.sha256} for file in entry.files]
     return {key: getattr(entry, key) for key in keys} | {"state": _state(entry), "files": files}
@@ -77,7 +80,7 @@ def _listing(entries: Iterable[Entry]) -> str:
     # Laid out here, as importing rich would add half to the time of this command.
     line = "{name:13} {rows:>7} {features:>8} {classes:>7}  {state:9}  {summary}".format
     header = {key: key for key in ("name", "rows", "features", "classes", "state", "summary")}
-    return "\n".join(line(**facts) for facts in [header, *map(_facts, entries)])
+    return "\n".join(line(**row) for row in [header, *map(_json, entries)])
 
 
 def _description(entry: Entry) -> str:
@@ -91,4 +94,4 @@ def _description(entry: Entry) -> str:
         lines.append(f"  credit  {entry.credit}")
         lines.append(f"  source  UCI, doi:{entry.doi}, CC BY 4.0; {_state(entry)}, hash verified")
         lines += [f"  file    {place(file)}" for file in entry.files]
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

@@ -17,16 +17,15 @@ from mbbcli.cli.reading import reading_options
 from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
-from mbbcli.experiments.results.summaries import Summary, read_summaries
-from mbbcli.experiments.results.tidy import grouped
+from mbbcli.experiments.results.cell import Cell
+from mbbcli.experiments.results.comparison import comparisons
+from mbbcli.experiments.results.store import Store
 from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
 from mbbcli.report.plots.boundaryness import draw_boundaryness
 from mbbcli.report.plots.history import draw_history
-from mbbcli.report.plots.studies import draw_beta, draw_errors, positive_betas
-
-Study = list[Summary]
+from mbbcli.report.plots.studies import count_betas, draw_beta, draw_errors, draw_size
 
 log = logging.getLogger(__name__)
 
@@ -102,8 +101,19 @@ def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Draw
 
     DIR is the --out of `run` or `compare`. By default the experiment with the most βs is drawn.
     """
-    summaries = _experiment(folder, only, rank=lambda own: len(positive_betas(own)))
-    return partial(draw_beta, summaries=_of_datasets(summaries, datasets))
+    return partial(draw_beta, cells=_cells(folder, only, datasets, rank=count_betas))
+
+
+@plot.command()
+@study_options
+@saved
+def size(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
+    """Test error against the model's size in bytes.
+
+    DIR is the --out of `run` or `compare`. By default the experiment with the most sizes is drawn.
+    """
+    cells = _cells(folder, only, datasets, rank=lambda own: len({c.bytes for c in own} - {None}))
+    return partial(draw_size, cells=cells)
 
 
 @plot.command()
@@ -114,8 +124,7 @@ def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Dr
 
     DIR is the --out of `run` or `compare`. By default its first experiment is drawn.
     """
-    summaries = _experiment(folder, only, rank=lambda own: 0)
-    return partial(draw_errors, summaries=_of_datasets(summaries, datasets))
+    return partial(draw_errors, cells=_cells(folder, only, datasets, rank=lambda own: 0))
 
 
 @plot.command()
@@ -162,20 +171,20 @@ def history(subject: Subject) -> canvas.Drawing:
     return partial(draw_history, classifier=classifier, title=title)
 
 
-def _experiment(folder: Path, only: str | None, rank: Callable[[Study], int]) -> Study:
-    """The experiment named `only`, or else the first of the highest `rank`."""
-    experiments = grouped(read_summaries(folder), lambda summary: summary.experiment)
-    if not experiments:
+def _cells(
+    folder: Path, only: str | None, datasets: Sequence[str], rank: Callable[[list[Cell]], int]
+) -> list[Cell]:
+    """Of the experiment named `only`, or else of the first of the highest `rank`."""
+    store = Store(folder)
+    stored = comparisons(store.designs(), store.outcome)
+    if not (names := [name for name in stored if stored[name].finished]):
         raise MbbError(f"No trial in {folder} has finished. Repeat the command that began them.")
     if only:
-        return experiments[find_name(only, list(experiments), str(folder), "experiment")]
-    name = max(experiments, key=lambda name: rank(experiments[name]))
-    if len(experiments) > 1:
-        log.info("Drawing the experiment %s; --only chooses another.", quoted(name))
-    return experiments[name]
-
-
-def _of_datasets(summaries: Study, wanted: Sequence[str]) -> Study:
-    by_dataset = grouped(summaries, lambda summary: summary.dataset)
-    names = [find_name(name, list(by_dataset), "The experiment", "data set") for name in wanted]
-    return [summary for name in dict.fromkeys(names or by_dataset) for summary in by_dataset[name]]
+        name = find_name(only, names, str(folder), "experiment")
+    else:
+        name = max(names, key=lambda name: rank(stored[name].finished))
+        if len(names) > 1:
+            log.info("Drawing the experiment %s; --only chooses another.", quoted(name))
+    by_dataset = stored[name].by_dataset
+    wanted = [find_name(each, list(by_dataset), "The experiment", "data set") for each in datasets]
+    return [cell for each in dict.fromkeys(wanted or by_dataset) for cell in by_dataset[each]]

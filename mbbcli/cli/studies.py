@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import nullcontext
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import Command, naming_flags, once, seed_option, setting_option
+from mbbcli.cli.options import Command, naming_flags, seed_option, setting_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options, test_option
-from mbbcli.cli.views import View, view_options
+from mbbcli.cli.views import View, single_option, view_options
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading
@@ -22,24 +22,24 @@ from mbbcli.data.splits import HALF
 from mbbcli.engine.settings import Settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.methods import METHOD_NAMES
-from mbbcli.experiments.plan.arms import PAPER_BETA, Sweeps, checked_value
-from mbbcli.experiments.plan.file import (
+from mbbcli.experiments.plan.experiment import (
     DEFAULT_SPLITS,
     MAX_TRIALS,
-    SHIPPED_PLAN,
+    PAPER_BETA,
     DataSpec,
     Experiment,
-    Terms,
-    chosen,
-    read_plan,
+    Sweeps,
+    checked_value,
 )
+from mbbcli.experiments.plan.file import SHIPPED_PLAN, chosen, read_plan
+from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
-from mbbcli.experiments.results.tidy import grouped
 from mbbcli.experiments.run.cluster import on_cluster
 from mbbcli.experiments.run.study import Study
 from mbbcli.experiments.run.workers import on_processes
 from mbbcli.messages import counted
-from mbbcli.report.studies import study_grids, work_grid
+from mbbcli.report.studies import work_grid
+from mbbcli.report.study_data import work
 from mbbcli.report.tables import show, show_json
 from mbbcli.threads import cores
 
@@ -66,10 +66,6 @@ scheduler_option = click.option(
 )
 
 
-def complete_method(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    return [name for name in METHOD_NAMES if name.startswith(typed)]
-
-
 def sweep_options(command: Command) -> Command:
     """A repeatable flag for each training setting. The checked values arrive in `sweeps`."""
 
@@ -78,7 +74,7 @@ def sweep_options(command: Command) -> Command:
         typed = {name: options.pop(name) for name in Settings.model_fields}
         with naming_flags():
             sweeps = {
-                name: [checked_value(name, value, Path.cwd()) for value in values]
+                name: [checked_value(name, value, str(Path.cwd())) for value in values]
                 for name, values in typed.items()
                 if values
             }
@@ -97,26 +93,20 @@ def sweep_options(command: Command) -> Command:
     "methods",
     multiple=True,
     metavar="NAME",
-    shell_complete=complete_method,
+    shell_complete=lambda ctx, param, typed: [n for n in METHOD_NAMES if n.startswith(typed)],
     help=f"One of {', '.join(METHOD_NAMES)}; or your own estimator, as module:name. Repeatable.",
 )
-@click.option(
+@single_option(
     "--splits",
     type=click.IntRange(1, MAX_TRIALS),
     default=[DEFAULT_SPLITS],
-    multiple=True,
-    callback=once,
-    show_default=True,
     metavar="N",
     help="How many splits; split k has the seed --seed + k.",
 )
-@click.option(
+@single_option(
     "--train-share",
     type=float,
     default=[HALF],
-    multiple=True,
-    callback=once,
-    show_default=True,
     metavar="F",
     help="The share of the rows that trains.",
 )
@@ -155,15 +145,13 @@ def compare(
         raise WrongCallError("--test goes with exactly one DATA, the table to train on.")
     if not 0 < train_share < 1:
         raise WrongCallError("--train-share must lie between 0 and 1, such as 0.8.")
-    terms = Terms(train_share=train_share, balance=costs.balance, cost=costs.of)
-    datasets = [DataSpec(path=path, **dict(reading), **dict(terms)) for path in data or PAPER_SETS]
+    terms = dict(reading, train_share=train_share, balance=costs.balance, cost=costs.of)
+    datasets = [DataSpec.model_validate(terms | {"path": path}) for path in data or PAPER_SETS]
     seeds = range(seed, seed + splits)
     with working("Reading"):
-        experiment = Experiment.of(
-            "compare", datasets, methods, sweeps, seeds, view.metric, Path.cwd()
-        )
+        experiment = Experiment(datasets, methods, sweeps, seeds, view.metric, str(Path.cwd()))
         experiment.refuse_unused(sweeps)
-        study = Study([experiment], Store(out) if out else None)
+        study = Study({"compare": experiment}, Store(out) if out else None)
     _carry_out(study, jobs, scheduler, view, plan=None)
 
 
@@ -196,10 +184,12 @@ def run(
         study = Study(read_plan(plan, only), Store(out))
     if not dry_run:
         _carry_out(study, jobs, scheduler, view, plan)
-    elif view.output_format == "json":
-        show_json({"to_do": len(study.missing()), "work": study.work()})
+        return
+    results = comparisons(study.designs, study.outcome).values()
+    if view.output_format == "json":
+        show_json({"to_do": len(study.to_do), "work": work(results)})
     else:
-        show([work_grid(study.work(), len(study.missing()))], view.output_format)
+        show([work_grid(results, len(study.to_do))], view.output_format)
 
 
 @click.command()
@@ -214,19 +204,19 @@ def run(
 def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> None:
     """Print the tables of the results that `run` or `compare --out` kept in DIR."""
     with working("Reading"):
-        experiments = grouped(Store(folder).rows(), lambda row: row.experiment)
-    rows = [row for name in chosen(only, experiments, folder) for row in experiments[name]]
-    view.check(rows)
-    if waiting := sum(row.outcome is None for row in rows):
+        store = Store(folder)
+        stored = comparisons(store.designs(), store.outcome, view.metric, view.against)
+    results = chosen(only, stored, folder).values()
+    view.check(results)
+    trials = [each for one in results for cell in one.cells for each in cell.outcomes.values()]
+    if waiting := trials.count(None):
         log.warning(
-            "%d of %d trials have not run. Repeat the command to finish.", waiting, len(rows)
+            f"{waiting} of {len(trials)} trials have not run. Repeat the command to finish."
         )
-    results = view.results(rows)
     if html:
         from mbbcli.report.page import write_page
 
-        summaries = [summary for one in results for summary in one.summaries]
-        write_page(html, study_grids(results, table=view.table), summaries, folder)
+        write_page(html, results, view.table, f"Results in {folder.resolve().name}")
     view.present(results)
 
 
@@ -235,20 +225,19 @@ def _carry_out(
 ) -> None:
     if jobs and scheduler:
         raise WrongCallError("--jobs counts local processes; leave it out with --scheduler.")
-    view.check(study.rows())
-    to_do = len(study.missing())
-    if study.store:
-        kept = study.size - to_do
+    results = partial(comparisons, study.designs, study.outcome, view.metric, view.against)
+    view.check(results().values())
+    store, to_do = study.store, len(study.to_do)
+    if store:
+        kept = len(study.outcomes) - to_do
         log.info(
             f"{counted(to_do, 'trial')} to do; {kept:,} {'is' if kept == 1 else 'are'} already in "
-            f"{study.store.folder}."
+            f"{store.folder}."
         )
     local = partial(on_processes, jobs or cores())
-    outcomes = study.run(partial(on_cluster, scheduler) if scheduler else local)
+    workers = partial(on_cluster, scheduler) if scheduler else local
     # The tables come before results.csv is written, so that they show even if that fails.
-    with study.recorded(plan):
-        with working("Trials", to_do) as stage, closing(outcomes):
-            for done, _ in enumerate(outcomes, start=1):
-                stage("Trials", done)
-            results = view.results(study.rows())
-        view.present(results)
+    with store.recording(study.designs, plan) if store else nullcontext():
+        with working("Trials", to_do) as stage:
+            study.run(workers, lambda: stage("Trials", to_do - len(study.to_do)))
+        view.present(results().values())

@@ -15,7 +15,7 @@ from mbbcli.messages import suggestion
 MAX_BYTES = 2_000_000
 MAX_VALUES = 1_000_000
 
-Model = TypeVar("Model", bound=BaseModel)
+Document = TypeVar("Document", bound=BaseModel)
 Location = Sequence[int | str]
 
 
@@ -45,11 +45,11 @@ class TextLoader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(path: Path, model: type[Model]) -> Model:
-    """Read `path` as a `model`, whose validators find the file's folder in their context."""
+def read_yaml(path: Path, model: type[Document]) -> Document:
+    """Read `path` as a `model`, whose validators get the file's folder as their context."""
     root, values = _parse(path)
     try:
-        return model.model_validate(values, context={"folder": path.parent})
+        return model.model_validate(values, context=path.parent.absolute())
     except ValidationError as error:
         # A misspelt key is also reported as a missing one, which says less.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

@@ -1,17 +1,26 @@
 """What a study consists of. These records are also the store's format."""
 
 import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mbbcli.data.dataset import digest
 from mbbcli.engine.scoring import Metric
 
+UNDEFINED = "needs probabilities and test rows of two classes"
+
+Item = TypeVar("Item")
+Group = TypeVar("Group")
+
 
 class Stored(BaseModel):
+    """A field's default is also what it holds when an older store lacks it."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
@@ -30,7 +39,7 @@ class Arm(Stored):
         return json.dumps([self.method, self.beta, self.settings], sort_keys=True)
 
 
-class Facts(Stored):
+class DatasetRecord(Stored):
     """What a report needs to know of a data set."""
 
     name: str
@@ -43,6 +52,7 @@ class Facts(Stored):
     classes: int
     labels: tuple[str, ...] = ()
     splitting: Literal["halves", "generated", "given"]  # "halves" is any two parts of one table
+    folding: str = ""  # a sentence on which rows the splits keep together
     test_groups: int | None = None
     periods: int | None = None  # how many are tested, if it is split by time
     bayes_error: float | None = None
@@ -62,32 +72,40 @@ class Facts(Stored):
 class Outcome(Stored):
     """What one trial measured on its test rows, or the cause of its failure."""
 
-    error: float | None = Field(default=None, ge=0, le=1)
+    error: float | None = Field(ge=0, le=1)
     seconds: float = 0
+    bytes: int | None = None  # of the model, if it is one of mbb's
     twins: float = 0
     missed: list[int] = []  # the misclassified rows, of a given test table only
-    metrics: dict[Metric, float] = {}  # those that are defined; 0.1.0 kept the error alone
+    metrics: dict[Metric, float] = {}  # those that are defined
+    why_lacking: str = Field(default=UNDEFINED, exclude=True)  # said of any other metric
     jackknife: dict[Metric, list[float]] = {}  # pseudo-values, of a given test table only
     majority: dict[Metric, float] = {}  # the metrics of always naming one class
     class_errors: list[float | None] = []
     failure: str | None = None
     versions: dict[str, str] = {}
 
-    def value(self, metric: Metric) -> float | None:
-        return self.error if metric == "error" else self.metrics.get(metric)
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_old_metrics(cls, values: Any) -> Any:
+        match values:
+            case {"error": float(error)} if "metrics" not in values:
+                old = {"metrics": {"error": error}, "why_lacking": "was not stored by mbb 0.1.0"}
+                return values | old
+        return values
 
 
 @dataclass(frozen=True)
 class Trial:
     """One arm, trained and tested on the split of one seed."""
 
-    facts: Facts
+    dataset: DatasetRecord
     arm: Arm
     seed: int
 
     @cached_property
     def key(self) -> str:
-        parts = (self.facts.fingerprint, self.arm.identity, self.arm.revision, str(self.seed))
+        parts = (self.dataset.fingerprint, self.arm.identity, self.arm.revision, str(self.seed))
         return digest(*(part.encode() for part in parts))
 
 
@@ -95,26 +113,24 @@ class Design(Stored):
     """An experiment's trials: every arm on every split of every data set."""
 
     name: str
-    datasets: list[Facts]
+    datasets: list[DatasetRecord]
     arms: list[Arm]
     seeds: list[int]
     metric: Metric = "error"
     started: int  # nanoseconds since 1970
 
+    @cached_property
     def trials(self) -> list[Trial]:
         return [
-            Trial(facts, arm, seed)
-            for facts in self.datasets
+            Trial(dataset, arm, seed)
+            for dataset in self.datasets
             for arm in self.arms
-            for seed in self.seeds[: facts.periods]
+            for seed in self.seeds[: dataset.periods]
         ]
 
 
-@dataclass(frozen=True)
-class Row:
-    """A trial of an experiment, with its outcome if it has run."""
-
-    experiment: str
-    trial: Trial
-    outcome: Outcome | None
-    metric: Metric = "error"  # the one that its experiment tables
+def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)

@@ -1,11 +1,10 @@
 """What a reader needs to know beneath a study's tables."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
 from mbbcli.engine.scoring import TITLES
-from mbbcli.experiments.results.summaries import Comparison, Summary
-from mbbcli.experiments.results.tidy import assignments
+from mbbcli.experiments.results.cell import Cell, assignments
+from mbbcli.experiments.results.comparison import Comparison
 from mbbcli.messages import counted, plural
 
 MARKS = {"best": "*", "tied": "="}
@@ -17,92 +16,83 @@ INTERVALS = {
 
 
 def on_datasets(comparison: Comparison) -> Iterator[str]:
-    for name, (first, *_) in comparison.by_dataset.items():
-        facts, parts = first.facts, []
-        if facts.periods:
-            parts.append(
-                f"earlier rows train and later ones test, in {counted(facts.periods, 'period')}"
-            )
-        if facts.test_groups:
-            parts.append(f"the test rows form {counted(facts.test_groups, 'group')}")
-        if parts and facts.splitting == "halves":
+    for name, cells in comparison.by_dataset.items():
+        data, parts = cells[0].dataset, []
+        if data.periods:
+            periods = counted(data.periods, "period")
+            parts.append(f"earlier rows train and later ones test, in {periods}")
+        if data.test_groups:
+            parts.append(f"the test rows form {counted(data.test_groups, 'group')}")
+        if parts and data.splitting == "halves":
             parts.append("sizes are those of the first split")
         if parts:
             yield f"{name}: {'; '.join(parts)}."
-        if options := assignments(facts.options):
+        if options := assignments(data.options):
             yield f"{name} was run with the {plural('option', len(options))} {', '.join(options)}."
 
 
-def mark(comparison: Comparison, summary: Summary) -> str:
-    if comparison.wins_in_vain(summary) and summary.method != "majority":
+def on_folding(comparison: Comparison) -> list[str]:
+    datasets = (cells[0].dataset for cells in comparison.by_dataset.values())
+    return [f"{data.name}: {data.folding}" for data in datasets if data.folding]
+
+
+def mark(comparison: Comparison, cell: Cell) -> str:
+    if comparison.wins_in_vain(cell) and cell.arm.method != "majority":
         return "!"
-    return MARKS.get(comparison.verdict(summary) or "", " ")
+    return MARKS.get(comparison.verdict(cell) or "", " ")
 
 
 def legend(comparison: Comparison) -> Iterator[str]:
-    summaries, of_errors = comparison.summaries, comparison.metric == "error"
-    scores = [summary.score for summary in summaries if summary.score]
-    if any(map(comparison.verdict, summaries)):
-        best = "* best; " if any(mark(comparison, one) == "*" for one in summaries) else ""
+    cells, of_errors = comparison.finished, comparison.metric == "error"
+    if any(map(comparison.verdict, cells)):
+        best = "* best; " if any(mark(comparison, cell) == "*" for cell in cells) else ""
         yield f"{best}= not distinguishable from the best (paired t-tests, Holm, 5%)."
-    in_vain = {
-        one.dataset: f"{fmean(one.score.majority):.3f} on {one.dataset}"
-        for one in summaries
-        if mark(comparison, one) == "!" and one.score and one.score.majority is not None
-    }
-    if in_vain:
+    if in_vain := {c.dataset.name: c.majority.mean() for c in cells if mark(comparison, c) == "!"}:
         has_rivals = all(len(comparison.by_dataset[name]) > 1 for name in in_vain)
+        figures = ", ".join(f"{mean:.3f} on {name}" for name, mean in in_vain.items())
         yield (
             f"! {'best, but ' if has_rivals else ''}no better than the majority rule, which always "
-            f"names one class ({', '.join(in_vain.values())})."
+            f"names one class ({figures})."
         )
-    if of_errors and any(summary.paper is not None for summary in summaries):
+    if of_errors and any(cell.paper is not None for cell in cells):
         yield "In brackets: the paper's own figure, from its one split."
-    if of_errors and all(len(summary.finished) == 1 for summary in summaries):
+    if of_errors and all(len(cell.finished) == 1 for cell in cells):
         yield "With one split, the interval covers the choice of test rows only (Wilson)."
-    splittings = {score.facts.splitting for score in scores if len(score.pairs) > 1}
+    splittings = {cell.dataset.splitting for cell in cells if len(cell.pairs) > 1}
     yield from (note for splitting, note in INTERVALS.items() if splitting in splittings)
 
 
-def remarks(comparison: Comparison, splits: int) -> Iterator[str]:
-    for name, summaries in comparison.by_dataset.items():
-        bayes_error = summaries[0].facts.bayes_error
+def remarks(comparison: Comparison, splits: int, titled: set[str]) -> Iterator[str]:
+    """`titled` are the settings that the title gives."""
+    for name, cells in comparison.by_dataset.items():
+        bayes_error = cells[0].dataset.bayes_error
         if bayes_error is not None and comparison.metric == "error":
-            cited = any(summary.paper is not None for summary in summaries)
+            cited = any(cell.paper is not None for cell in cells)
             caveat = " The paper's mixture is not this one." if cited else ""
             yield f"Bayes error of {name}: {bayes_error:.4f}.{caveat}"
-    titled = {"estimator"} if comparison.estimator else set()
-    fixed = {
-        assignment: None
+    fixed = dict.fromkeys(
+        f"{name}={value}"
         for cell in comparison.cells
-        for assignment in assignments(
-            {k: v for k, v in cell.chosen.items() if k not in {*cell.swept, *titled}}
-        )
-    }
+        for name, value in cell.chosen.items()
+        if name not in {*cell.swept, *titled}
+    )
     if fixed:
         yield f"Settings, for the methods that take them: {', '.join(fixed)}."
-    counts = [(one, len(one.score.outcomes)) for one in comparison.summaries if one.score]
-    if short := [(one, count) for one, count in counts if count < splits]:
-        first, count = short[0]
+    if short := [cell for cell in comparison.finished if 0 < len(cell.scored) < splits]:
         yield (
-            f"Fewer splits stand behind {counted(len(short), 'figure')}, such as {first.label} on "
-            f"{first.dataset} ({count})."
+            f"Fewer splits stand behind {counted(len(short), 'figure')}, such as {short[0].label} "
+            f"on {short[0].dataset.name} ({len(short[0].scored)})."
         )
-    if lacking := [one for one in comparison.summaries if not one.score]:
-        first = lacking[0]
-        cause = "needs probabilities and test rows of two classes"
-        if not any(outcome.metrics for outcome in first.finished.values()):
-            cause = "was not stored by mbb 0.1.0"
-        title = TITLES[comparison.metric]
-        yield f"A dash, as for {first.label} on {first.dataset}: the {title} {cause}."
+    if blank := next((cell for cell in comparison.finished if not cell.scored), None):
+        title, cause = TITLES[blank.metric], next(iter(blank.finished.values())).why_lacking
+        yield f"A dash, as for {blank.label} on {blank.dataset.name}: the {title} {cause}."
 
 
 def advice(comparison: Comparison) -> Iterator[str]:
-    in_vain = filter(comparison.wins_in_vain, comparison.summaries)
-    if any("balance" not in one.facts.options and _is_lopsided(one) for one in in_vain):
+    in_vain = filter(comparison.wins_in_vain, comparison.finished)
+    if any("balance" not in cell.dataset.options and _is_lopsided(cell) for cell in in_vain):
         yield "If a rare class matters, --balance makes each class count equally."
 
 
-def _is_lopsided(summary: Summary) -> bool:
-    majority, guessing = summary.error.majority, 1 - 1 / summary.facts.classes
-    return majority is not None and fmean(majority) < LOPSIDED * guessing
+def _is_lopsided(cell: Cell) -> bool:
+    return bool(cell.by("error").majority.mean() < LOPSIDED * (1 - 1 / cell.dataset.classes))

@@ -45,6 +45,18 @@ def test_a_set_that_the_mirror_lacks_does_not_stop_the_rest(mbb):
     assert result.stdout.startswith("german:")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="its file names hold no control codes")
+def test_control_codes_in_a_path_are_spelt_out(mbb, tmp_path, monkeypatch):
+    folder = tmp_path / "a\x07b"
+    folder.mkdir()
+    monkeypatch.setenv("MBB_DATA_DIR", str(folder))
+    monkeypatch.setattr("mbbcli.data.catalog.download.SHIPPED", folder)
+    assert "a\\x07b" in (failed := mbb("fetch", "glass", "--mirror", folder).stderr)
+    monkeypatch.setattr("mbbcli.cli.fetch.fetch_files", lambda entry, mirror: [])
+    assert "a\\x07b" in (described := mbb("fetch", "german").stdout)
+    assert "\x07" not in failed + described
+
+
 @pytest.mark.parametrize("args", [[], ["german", "--all"], ["--all", "--list"], ["germn"]])
 def test_wrong_calls(mbb, args):
     result = mbb("fetch", *args)

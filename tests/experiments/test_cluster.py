@@ -45,7 +45,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_errors(
     worker("pyarrow"), worker("pyarrow")
     table("t.csv", rows=200).assign(a=["x", "y", "y", "z"] * 50).to_csv("t.csv", index=False)
     command = ("compare", "t.csv", "gmm300", "--splits", 4, "--method", "toy_estimators:Gated")
-    command += ("--method", "mbb", "--method", "mlp-mbb")
+    command += ("--method", "mbb", "--method", "mlp-mbb", "--rounds", 5, "--hidden", 8)
     run = start("mbbcli", *command, "--scheduler", scheduler, "--out", "out")
     until(lambda: len(fits()) == 2 * 3)  # both workers are in the middle of a trial
     os.kill(fits()[-1], signal.SIGKILL)

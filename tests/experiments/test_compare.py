@@ -2,6 +2,7 @@ import io
 import json
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,8 @@ from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import ESTIMATORS, Lineup
 from mbbcli.experiments.methods import METHOD_NAMES
 from mbbcli.experiments.plan.file import SHIPPED_PLAN, read_plan
-from mbbcli.experiments.results.summaries import Summary
-from mbbcli.experiments.results.tidy import cells_of
+from mbbcli.experiments.results.comparison import comparisons
+from mbbcli.experiments.run import workers
 from mbbcli.experiments.run.study import Study
 
 
@@ -115,9 +116,10 @@ def test_the_papers_figure_stands_beside_its_method_only(as_json, settings, prin
 
 
 def test_the_shipped_experiments_keep_the_papers_figures():
-    rows = Study(read_plan(SHIPPED_PLAN, ["table2", "figure2", "overfitting"]), None).rows()
-    summaries = [Summary(**vars(cell)) for cell in cells_of(rows)]
-    assert {one.beta for one in summaries if one.paper is None} == {1e-7, 1e-6, 1e-4, 1e-3}
+    study = Study(read_plan(SHIPPED_PLAN, ["table2", "figure2", "overfitting"]), None)
+    results = comparisons(study.designs, study.outcome).values()
+    uncited = {cell.arm.beta for one in results for cell in one.cells if cell.paper is None}
+    assert uncited == {1e-7, 1e-6, 1e-4, 1e-3}
 
 
 def test_errors_depend_on_nothing_but_the_seed(errors):
@@ -274,3 +276,26 @@ def test_an_estimator_may_start_processes_and_they_end_with_the_run(start):
     run = start("mbbcli", "compare", "gmm300", *methods("toy_estimators:Parent"), "--splits", 1)
     _, err = run.communicate(timeout=120)  # the pipes close only when every process has ended
     assert (run.returncode, err) == (0, "")
+
+
+@pytest.mark.parametrize(("platform", "expected"), [("win32", 61), ("linux", 70)])
+def test_windows_gets_no_more_workers_than_it_allows(mbb, monkeypatch, platform, expected):
+    asked = []
+
+    def pool(count, *more, real=workers.ProcessPoolExecutor):
+        asked.append(count)
+        return real(1, *more)
+
+    monkeypatch.setattr(studies, "cores", lambda: 128)
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", pool)
+    done = mbb("compare", "gmm300", "--method", "majority", "--splits", 70)
+    assert (done.exit_code, asked) == (0, [expected])
+
+
+def test_an_estimator_whose_imports_cannot_be_read_is_refused(start):
+    Path("helper.py").write_text("def (")
+    Path("mine.py").write_text("from toy_estimators import Guess\ndef later(): import helper")
+    run = start("mbbcli", "compare", "gmm300", "--method", "mine:Guess")
+    _, err = run.communicate(timeout=120)
+    assert (run.returncode, "Cannot read the code of the method mine:Guess" in err) == (2, True)

@@ -25,7 +25,7 @@ def stalled(start, until, fits):
 
 def test_runs_killed_at_random_moments_end_like_an_unbroken_run(start, until, errors):
     command = ("compare", "gmm300", "--method", "mbb", "--method", "kmeans", "--rounds", 5)
-    command += ("--splits", 20, "--jobs", 2)
+    command += ("--estimator", "kernel", "--splits", 20, "--jobs", 2)
     for goal in sorted(np.random.default_rng(0).choice(np.arange(1, 30), 3, replace=False)):
         process = start("mbbcli", *command, "--out", "out")
         until(lambda goal=goal: kept() >= goal)

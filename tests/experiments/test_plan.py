@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mbbcli.experiments.plan import arms
+from mbbcli.experiments.plan import experiment as experiments
 from mbbcli.experiments.plan.file import SHIPPED_PLAN, read_plan
 
 
@@ -18,8 +18,8 @@ defaults: {splits: 010, seed: 3, beta: [0, 1e-5]}
 experiments:
   no: {datasets: German, methods: [mbb, mlp, forest], hidden: [8, "8,4", [8, 4]]}
 """)
-    (experiment,) = read_plan(plan)
-    assert (experiment.name, experiment.seeds) == ("no", range(3, 13))
+    ((name, experiment),) = read_plan(plan).items()
+    assert (name, experiment.seeds) == ("no", range(3, 13))
     assert [(arm.method, arm.beta, arm.settings.get("hidden")) for arm in experiment.arms] == [
         ("mbb", 0, None),
         ("mbb", 1e-5, None),
@@ -92,14 +92,14 @@ def test_a_plan_and_flags_give_the_same_errors(errors):
 def test_a_dry_run_lists_the_shipped_plans_work_and_writes_nothing(mbb, as_json):
     assert as_json("run", "--dry-run", "--only", "table2")["to_do"] == 4 * 3 * 20
     listing = mbb("run", "--dry-run").stdout
-    assert all(experiment.name in listing for experiment in read_plan(SHIPPED_PLAN))
+    assert all(name in listing for name in read_plan(SHIPPED_PLAN))
     assert not Path("results").exists()
     assert "Did you mean 'table2'?" in mbb("run", "--only", "table").stderr
 
 
 def test_a_plan_past_the_limit_is_refused_before_it_is_expanded(mbb, monkeypatch):
     made = []
-    monkeypatch.setattr(arms, "revision", lambda *_: made.append(None) or "")
+    monkeypatch.setattr(experiments, "revision", lambda *_: made.append(None) or "")
     keys = f"{{datasets: gmm300, methods: mbb, splits: 1, rounds: {MANY}, epochs: {MANY}}}"
     write("experiments:\n" + "".join(f"  e{number}: {keys}\n" for number in range(6)))
     done = mbb("run")

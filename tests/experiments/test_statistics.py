@@ -4,35 +4,40 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mbbcli.experiments.records import Arm, Facts, Outcome, Row, Trial
+from mbbcli.experiments.records import Arm, DatasetRecord, Design, Outcome
 from mbbcli.experiments.results import statistics
-from mbbcli.experiments.results.summaries import comparisons
+from mbbcli.experiments.results.comparison import comparisons
 
 seeds = st.integers(0, 10_000)
 
 
 def compared(errors, splitting="halves", missed=None):
     """The comparison of errors given as {data set: {method: [one a split]}}."""
-    rows = []
+    designs = []
     for name, methods in errors.items():
         sizes = {"train": 300, "test": 100, "features": 2, "classes": 2}
-        facts = Facts(name=name, origin=name, fingerprint=name, splitting=splitting, **sizes)
+        data = DatasetRecord(name=name, origin=name, fingerprint=name, splitting=splitting, **sizes)
         for method, values in methods.items():
-            for seed, error in enumerate(values):
-                outcome = Outcome(error=error, missed=missed[method] if missed else [])
-                rows.append(Row("e", Trial(facts, Arm(method=method, revision=""), seed), outcome))
-    return comparisons(rows)[0]
+            arm, seeds = Arm(method=method, revision=""), range(len(values))
+            designs.append(Design(name="e", datasets=[data], arms=[arm], seeds=seeds, started=0))
+
+    def outcome(trial):
+        error = errors[trial.dataset.name][trial.arm.method][trial.seed]
+        rows = missed[trial.arm.method] if missed else []
+        return Outcome(error=error, metrics={"error": error}, missed=rows)
+
+    return comparisons(designs, outcome)["e"]
 
 
 def verdicts(comparison):
-    return {(one.dataset, one.method): comparison.verdict(one) for one in comparison.summaries}
+    return {(c.dataset.name, c.arm.method): comparison.verdict(c) for c in comparison.cells}
 
 
 @given(seeds, st.integers(2, 30))
 def test_independent_splits_get_students_interval_and_test(seed, splits):
     a, b = np.random.default_rng(seed).uniform(0.49, 0.51, (2, splits))
-    summary = compared({"d": {"a": a}}, "generated").summaries[0]
-    assert summary.error.interval == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+    cell = compared({"d": {"a": a}}, "generated").cells[0]
+    assert cell.interval == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
     assert statistics.paired_p_value(a - b, 0, 100) == pytest.approx(stats.ttest_rel(a, b).pvalue)
 
 
@@ -40,7 +45,7 @@ def test_overlapping_splits_get_the_nadeau_bengio_correction():
     # s² = 0.001/4, J = 5, test/train = 1/3, and t(4, 0.975) = 2.7764.
     errors = np.array([0.18, 0.19, 0.20, 0.21, 0.22])
     standard_error = (0.00025 * (1 / 5 + 1 / 3)) ** 0.5
-    low, high = compared({"d": {"a": errors}}).summaries[0].error.interval
+    low, high = compared({"d": {"a": errors}}).cells[0].interval
     assert (0.2 - low, high - 0.2) == pytest.approx([2.7764 * standard_error] * 2, rel=1e-4)
     expected = 2 * stats.t.sf(0.02 / standard_error, 4)
     assert statistics.paired_p_value(errors - 0.18, 1 / 3, 100) == pytest.approx(expected)
@@ -55,7 +60,7 @@ def test_the_correction_decides_verdicts():
 @pytest.mark.parametrize("errors", [[0.0, 0.0, 0.0], [0.1], [0.1, 0.1, 0.1]])
 def test_splits_without_spread_get_wilsons_interval(errors):
     wilson = stats.binomtest(round(errors[0] * 100), 100).proportion_ci(method="wilson")
-    assert compared({"d": {"a": errors}}).summaries[0].error.interval == pytest.approx(wilson)
+    assert compared({"d": {"a": errors}}).cells[0].interval == pytest.approx(wilson)
 
 
 def test_a_difference_that_repeats_by_chance_is_no_proof():
@@ -86,9 +91,9 @@ def test_ranks_and_friedman_agree_with_scipy_despite_ties(seed, methods, dataset
     table = np.random.default_rng(seed).integers(0, 5, (datasets, methods)) / 10
     errors = {f"d{i}": {f"m{j}": [e] for j, e in enumerate(row)} for i, row in enumerate(table)}
     ranking = compared(errors).ranking()
-    ranks = [one.rank for one in sorted(ranking.standings, key=lambda one: one.label)]
+    ranks = [one["rank"] for one in sorted(ranking["methods"], key=lambda one: one["label"])]
     assert ranks == pytest.approx(stats.rankdata(table, axis=1).mean(axis=0))
-    assert (ranking.friedman, ranking.p_value) == pytest.approx(stats.friedmanchisquare(*table.T))
+    assert tuple(ranking["friedman"].values()) == pytest.approx(stats.friedmanchisquare(*table.T))
 
 
 @given(seeds, st.permutations("abcd"))
@@ -116,10 +121,10 @@ def test_equal_methods_are_told_apart_no_more_often_than_promised(methods):
 @given(seeds)
 def test_a_paired_difference_has_students_interval_and_counts_the_splits_won(seed):
     a, b = np.random.default_rng(seed).integers(20, 30, (2, 12)) / 100
-    first, second = compared({"d": {"a": a, "b": b[:10]}}, "generated").summaries
-    gap, a, b = first.score.minus(second.score), a[:10], b[:10]
+    first, second = compared({"d": {"a": a, "b": b[:10]}}, "generated").cells
+    gap, a, b = first.minus(second), a[:10], b[:10]
     assert gap.interval == pytest.approx(stats.ttest_rel(a, b).confidence_interval())
-    assert (gap.won, gap.lost, gap.splits) == (sum(a < b), sum(a > b), 10)
+    assert (gap.won, gap.tied, gap.lost) == (sum(a < b), sum(a == b), sum(a > b))
 
 
 def test_the_jackknife_of_a_mean_gives_back_its_terms():

@@ -134,3 +134,22 @@ def test_the_legend_explains_no_star_that_is_not_there(mbb):
     methods = ("--method", "logistic", "--method", "toy_estimators:Guess")
     text = mbb("compare", "t.csv", *methods, "--splits", 3).stdout
     assert ("! best, but no better" in text, "*" in text) == (True, False)
+
+
+def test_a_data_sets_folding_is_shown_once_in_every_format(mbb, as_json):
+    command = ("compare", "t.csv", "--method", "majority", "--splits", 2, "--out", "out")
+    assert as_json(*command)["datasets"][0]["folding"] == ""
+    (design,) = Path("out/experiments").iterdir()
+    sentence = "=5% of <rows> stay_together."
+    design.write_text(design.read_text().replace('"folding":""', f'"folding":"{sentence}"'))
+
+    def shown(*flags):
+        return mbb("report", "out", *flags).stdout
+
+    assert as_json("report", "out")["datasets"][0]["folding"] == sentence
+    assert pd.read_csv(io.StringIO(shown("--format", "csv"))).iloc[0, -1] == f"'{sentence}"
+    assert shown("--html", "page.html").count(f"t: {sentence}") == 1
+    assert f"t: {sentence}" in shown("--table", "seconds")
+    assert r"t: =5% of \<rows\> stay\_together." in shown("--format", "markdown")
+    assert r"t: =5\% of \textless{}rows\textgreater{} stay\_together." in shown("--format", "latex")
+    assert "t: =5% of &lt;rows&gt; stay_together." in Path("page.html").read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 import csv
 import json
 from base64 import b64decode
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,13 +20,14 @@ from mbbcli.cli import main
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.results.summaries import read_summaries
+from mbbcli.experiments.results.comparison import comparisons
+from mbbcli.experiments.results.store import Store
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
 from mbbcli.report.plots.boundaryness import draw_boundaryness
 from mbbcli.report.plots.history import draw_history
 from mbbcli.report.plots.scene import Scene
-from mbbcli.report.plots.studies import draw_beta, draw_errors
+from mbbcli.report.plots.studies import draw_beta, draw_errors, draw_size
 
 ODD_NAME = "$a_b$ & <i>"
 MAGIC = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}
@@ -73,7 +75,7 @@ def results(tmp_path_factory):
         "defaults": {"datasets": ["gmm300", f"{ODD_NAME}.csv"], "splits": 2},
         "experiments": {
             "<script>": {"methods": ["kmeans"]},
-            "sweep": {"methods": ["mbb", "cv"], "beta": [1e-4, 0, 1e-6]},
+            "sweep": {"methods": ["mbb", "cv"], "beta": [1e-4, 0, 1e-6], "epochs": 2},
         },
     }
     write_table(folder / f"{ODD_NAME}.csv")
@@ -81,6 +83,11 @@ def results(tmp_path_factory):
     call = ["run", str(folder / "plan.yaml"), "--out", str(folder / "results"), "--jobs", "1"]
     assert CliRunner().invoke(main, call).exit_code == 0
     return folder / "results"
+
+
+def cells_in(folder, experiment):
+    store = Store(folder)
+    return comparisons(store.designs(), store.outcome)[experiment].finished
 
 
 def stored_mean(results, dataset, method, beta=None):
@@ -93,8 +100,7 @@ def stored_mean(results, dataset, method, beta=None):
 
 
 def test_the_beta_figure_shows_the_stored_errors(results):
-    sweep = [each for each in read_summaries(results) if each.experiment == "sweep"]
-    axes = drawn(draw_beta, sweep).axes[0]
+    axes = drawn(draw_beta, cells_in(results, "sweep")).axes[0]
     shown = [list(line.get_ydata()) for line in axes.lines]
     curve = [stored_mean(results, "gmm300", "mbb", beta) for beta in (1e-6, 1e-4)]
     levels = [stored_mean(results, "gmm300", *column) for column in [("mbb", 0), ("cv",)]]
@@ -106,12 +112,30 @@ def test_the_beta_figure_shows_the_stored_errors(results):
 
 
 def test_the_errors_figure_sets_each_mean_beside_its_method(results):
-    sweep = [each for each in read_summaries(results) if each.experiment == "sweep"]
-    axes = drawn(draw_errors, sweep).axes[0]
+    axes = drawn(draw_errors, cells_in(results, "sweep")).axes[0]
     names = [label.get_text() for label in axes.get_yticklabels()]
     shown = {names[int(row)]: error for error, row in axes.lines[0].get_xydata()}
     assert shown["cv"] == pytest.approx(stored_mean(results, "gmm300", "cv"))
     assert shown["mbb β=0"] == pytest.approx(stored_mean(results, "gmm300", "mbb", 0))
+
+
+def test_the_size_figure_has_curves_points_and_levels(mbb):
+    call = "compare gmm300 --method mbb --method plug-in --method majority --estimator kernel"
+    call += " --objective mbb --objective mce --prototypes 4 --prototypes 2 --epochs 1 --splits 1"
+    results = json.loads(mbb(*call.split(), "--out", "out", "--format", "json").stdout)["results"]
+    *ours, plug_in, peer = ([result["bytes"], result["error"]] for result in results)
+    cells = cells_in(Path("out"), "compare")
+    figure = drawn(draw_size, cells)
+    *lines, level, _ = (line.get_xydata().tolist() for line in figure.axes[0].lines)
+    assert lines == [sorted(ours[:2]), sorted(ours[2:]), [plug_in]]
+    assert level == [[0, peer[1]], [1, peer[1]]]
+    assert figure.axes[0].get_xscale() == "log"
+    names = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert names[:4] == ["mbb objective=mbb", "mbb objective=mce", "plug-in", "majority"]
+    assert (mbb("plot", "size", "out").exit_code, Path("size.png").exists()) == (0, True)
+
+    budgeted = [replace(cell, swept={"max_bytes": cell.bytes}) for cell in cells[:2]]
+    assert drawn(draw_size, budgeted).axes[0].lines[0].get_xydata().tolist() == lines[0]
 
 
 @pytest.mark.parametrize("name", ["gmm300", "gmm-5class"])

@@ -8,12 +8,20 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from mbbcli.errors import WrongCallError
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import suggestion
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel holds datasets/ and experiments.yaml inside the package; a clone holds them beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
+
+
+class FetchError(MbbError):
+    """Why a file did not come, and whether other files or another try would fare better."""
+
+    def __init__(self, cause: str, hits_every_file: bool = False, passing: bool = False) -> None:
+        super().__init__(cause)
+        self.hits_every_file, self.passing = hits_every_file, passing
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Entry:
     classes: int
     credit: str
     doi: str | None = None
-    paper: dict[tuple[str, float | None], float] | None = None  # (method, β) -> printed error
+    paper: dict[tuple[str, float | None], float] = field(default_factory=dict)  # error by method, β
     benchmark: bool = True
     files: tuple[PinnedFile, ...] = ()
     recipe: Parsing = field(default_factory=Parsing)
@@ -68,7 +76,7 @@ def _entry(name: str, table: dict[str, Any]) -> Entry:
     paper = {(cell["method"], cell.get("beta")): cell["error"] for cell in table.pop("paper", [])}
     files = tuple(PinnedFile(**file) for file in table.pop("files", []))
     recipe = Parsing(**table.pop("recipe", {}))
-    return Entry(name, paper=paper or None, files=files, recipe=recipe, **table)
+    return Entry(name, paper=paper, files=files, recipe=recipe, **table)
 
 
 @cache

@@ -8,17 +8,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mbbcli.data.catalog import SHIPPED, Entry, PinnedFile
-from mbbcli.errors import MbbError, WrongCallError
+from mbbcli.data.catalog import SHIPPED, Entry, FetchError, PinnedFile
+from mbbcli.errors import WrongCallError
 from mbbcli.files import written_whole
 
 UCI = "https://archive.ics.uci.edu"
 
 log = logging.getLogger(__name__)
-
-
-class FetchError(MbbError):
-    """One file could not be had. Others from the same place may still come."""
 
 
 def place(file: PinnedFile) -> Path:
@@ -48,8 +44,24 @@ def _fetch(file: PinnedFile, origin: str) -> None:
         log.warning("%s is damaged: its hash is not the catalog's.", place(file))
     with suppress(OSError):  # so that a file can be put there by hand, if this fails
         place(file).parent.mkdir(parents=True, exist_ok=True)
-    is_url = origin.lower().startswith(("http://", "https://"))
-    content = _from_server(file, origin) if is_url else _from_folder(file, origin)
+    shown = re.sub(r"//[^/]*@", "//", origin)  # a password stays out of logs
+    try:
+        if origin.lower().startswith(("http://", "https://")):
+            from mbbcli.data.catalog.transfer import receive
+
+            log.info("Downloading %s (%d kB) from %s", file.name, file.bytes // 1000, shown)
+            content = receive(f"{origin.rstrip('/')}/{file.path}", file)
+        else:
+            content = _from_folder(file, origin)
+    except FetchError as error:
+        raise FetchError(
+            f"Cannot fetch {file.name} from {shown}: {error}.\n"
+            "Name another source with MBB_MIRROR or `mbb fetch --mirror`, or download\n"
+            f"  {UCI}/{file.path}\n"
+            "by hand and save it as\n"
+            f"  {place(file)}",
+            error.hits_every_file,
+        ) from None
     # Two fetches at once need no lock: each moves the same verified bytes into place.
     with written_whole(place(file)) as stream:
         stream.write(content)
@@ -67,27 +79,4 @@ def _from_folder(file: PinnedFile, origin: str) -> bytes:
         if _is_intact(path, file):
             log.info("Copying %s from %s", file.name, folder)
             return path.read_bytes()
-    cause = f"{found[0]} has the wrong hash" if found else "the folder does not hold it"
-    raise FetchError(_failure(file, str(folder), cause))
-
-
-def _from_server(file: PinnedFile, origin: str) -> bytes:
-    from mbbcli.data.catalog.transfer import TransferError, receive
-
-    server = re.sub(r"//[^/]*@", "//", origin)  # a password stays out of logs
-    log.info("Downloading %s (%d kB) from %s", file.name, file.bytes // 1000, server)
-    try:
-        return receive(f"{origin.rstrip('/')}/{file.path}", file)
-    except TransferError as error:
-        kind = MbbError if error.hits_every_file else FetchError
-        raise kind(_failure(file, server, str(error))) from None
-
-
-def _failure(file: PinnedFile, origin: str, cause: str) -> str:
-    return (
-        f"Cannot fetch {file.name} from {origin}: {cause}.\n"
-        "Name another source with MBB_MIRROR or `mbb fetch --mirror`, or download\n"
-        f"  {UCI}/{file.path}\n"
-        "by hand and save it as\n"
-        f"  {place(file)}"
-    )
+    raise FetchError(f"{found[0]} has the wrong hash" if found else "the folder does not hold it")

@@ -11,7 +11,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints
 BLOCK_CELLS = 2**17  # rows go in blocks of this many numbers, so no temporary is large
 LATTICE_POINTS = 2**15
 LEAST_LATTICES = 10
-STANDARD_ERROR = 1.8e-4
+VARIANCE = 1.8e-4**2  # of the Bayes error, at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Mixture:
         # Each randomly shifted lattice gives an unbiased value, so their spread says when to stop.
         rng = np.random.default_rng(0)
         errors: list[float] = []
-        while len(errors) < LEAST_LATTICES or _standard_error(errors) > STANDARD_ERROR:
+        while len(errors) < LEAST_LATTICES or np.var(errors, ddof=1) / len(errors) > VARIANCE:
             errors.append(self._error_on_lattice(rng))
         return float(np.mean(errors))
 
@@ -121,10 +121,6 @@ class Mixture:
     def _blocks(self, rows: int) -> Iterator[slice]:
         size = max(1024, BLOCK_CELLS // max(self.features, len(self.means)))
         return (slice(start, start + size) for start in range(0, rows, size))
-
-
-def _standard_error(values: list[float]) -> float:
-    return float(np.std(values, ddof=1) / np.sqrt(len(values)))
 
 
 def _normal_lattice(dimensions: int, count: int, rng: np.random.Generator) -> Floats:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from mbbcli.data.catalog import Entry
 from mbbcli.data.catalog.gaussians import Mixture
 from mbbcli.data.yaml_files import read_yaml
-from mbbcli.engine.numerics.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats, Ints
 
 __all__ = ["Mixture", "mixture_of", "random_mixture", "read_mixture"]
 
@@ -22,7 +22,7 @@ MAX_COVARIANCE_CELLS = 1_000_000  # the time of the Bayes error follows this
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 # Through float, so that 1e6 is a number of rows.
-Rows = Annotated[int, BeforeValidator(lambda rows: float(rows) if isinstance(rows, str) else rows)]
+RowCount = Annotated[int, BeforeValidator(lambda n: float(n) if isinstance(n, str) else n)]
 
 
 class Spec(BaseModel):
@@ -80,20 +80,14 @@ class RandomSpec(Spec):
     rotate: bool = False
     seed: int = Field(default=0, ge=0)
 
-    @model_validator(mode="after")
-    def _fits(self) -> Self:
-        if self.dimensions > self.features:
-            raise ValueError("informative cannot exceed features.")
-        return self
-
     @property
     def dimensions(self) -> int:
         return self.informative or self.features
 
 
 class MixtureSpec(Spec):
-    train_rows: Rows = Field(default=1_000, ge=2, le=MAX_ROWS)
-    test_rows: Rows = Field(default=20_000, ge=1, le=MAX_ROWS)
+    train_rows: RowCount = Field(default=1_000, ge=2, le=MAX_ROWS)
+    test_rows: RowCount = Field(default=20_000, ge=1, le=MAX_ROWS)
     classes: dict[str, ClassSpec] = Field(default={}, min_length=2)
     covariance_scale: Positive = 1
     noise_features: int = Field(default=0, ge=0)
@@ -109,6 +103,8 @@ class MixtureSpec(Spec):
             raise ValueError("give a prior for every class, or for none.")
         if len({len(component.mean) for component in self.components}) > 1:
             raise ValueError("every mean must have the same number of features.")
+        if self.random and self.random.dimensions > self.random.features:
+            raise ValueError("informative cannot exceed features.")
         return self
 
     @model_validator(mode="after")
@@ -154,10 +150,8 @@ def random_mixture(
 ) -> Mixture:
     """A mixture with `rows` training rows. `more` holds `test_rows` and keys of `RandomSpec`."""
     sizes = {"test_rows": more.pop("test_rows")} if "test_rows" in more else {}
-    random = RandomSpec(
-        features=features, informative=informative, classes=classes, seed=seed, **more
-    )
-    return MixtureSpec(train_rows=rows, random=random, **sizes).build()
+    more |= {"features": features, "informative": informative, "classes": classes, "seed": seed}
+    return MixtureSpec(train_rows=rows, random=RandomSpec(**more), **sizes).build()
 
 
 def _shares(amounts: list[float] | Floats) -> Floats:
@@ -186,13 +180,13 @@ def _random(spec: MixtureSpec, random: RandomSpec) -> Mixture:
     rng = np.random.default_rng(random.seed)
     priors = _shares(np.geomspace(random.imbalance, 1, random.classes))
     within = rng.dirichlet(np.full(random.components, 5), random.classes)
-    gaussians = within.size
+    owners = np.repeat(np.arange(random.classes), random.components)
     return Mixture(
         classes=tuple(str(label) for label in range(random.classes)),
-        owners=np.repeat(np.arange(random.classes), random.components),
+        owners=owners,
         weights=(priors[:, None] * within).ravel(),
-        means=_random_means(gaussians, random, rng),
-        factors=np.array([_random_factor(random.dimensions, rng) for _ in range(gaussians)]),
+        means=_random_means(owners, random, rng),
+        factors=np.array([_random_factor(random.dimensions, rng) for _ in owners]),
         features=random.features,
         train_rows=spec.train_rows,
         test_rows=spec.test_rows,
@@ -200,10 +194,9 @@ def _random(spec: MixtureSpec, random: RandomSpec) -> Mixture:
     )
 
 
-def _random_means(gaussians: int, random: RandomSpec, rng: np.random.Generator) -> Floats:
+def _random_means(owners: Ints, random: RandomSpec, rng: np.random.Generator) -> Floats:
     """Means whose median distance to the nearest mean of another class is the separation."""
-    means = rng.standard_normal((gaussians, random.dimensions))
-    owners = np.arange(gaussians) // random.components
+    means = rng.standard_normal((len(owners), random.dimensions))
     nearest = [
         np.linalg.norm(means[owners != owner] - mean, axis=1).min()
         for mean, owner in zip(means, owners, strict=True)

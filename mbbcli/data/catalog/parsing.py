@@ -1,39 +1,27 @@
 """From a catalog entry's files to its features and labels."""
 
-from pathlib import Path
-
 import pandas as pd
 
-from mbbcli.data.catalog import Entry, Parsing
+from mbbcli.data.catalog import Entry
 from mbbcli.data.catalog.download import fetch_files
 
 
-def load(entry: Entry, mirror: str | None = None) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+def load(entry: Entry) -> tuple[pd.DataFrame, "pd.Series[str]"]:
     """The features (numbers with NaN for missing, or text) and the labels (text) of a real set."""
-    recipe = entry.recipe
-    parts = [_read(path, recipe) for path in fetch_files(entry, mirror)]
-    features = pd.concat(parts, ignore_index=True)
-    labels = features.pop(features.columns[0 if recipe.label_first else -1])
-    if recipe.skip_first:
-        del features[features.columns[0]]
-    if not recipe.header:
-        features.columns = pd.Index(recipe.names or [f"x{j + 1}" for j in range(features.shape[1])])
-    if recipe.groups:
-        labels = _grouped(labels, recipe.groups)
-        features = features.loc[labels.index]
-    return features.reset_index(drop=True), labels.astype(str).rename("class").reset_index(
-        drop=True
-    )
-
-
-def _read(path: Path, recipe: Parsing) -> pd.DataFrame:
-    separator = r"\s+" if recipe.separator == "blanks" else recipe.separator
-    return pd.read_csv(path, sep=separator, header=0 if recipe.header else None, na_values="?")
-
-
-def _grouped(labels: "pd.Series[int]", groups: dict[str, list[int]]) -> "pd.Series[str]":
-    """Each label's group. Rows in no group are left out."""
-    group_of = {
-        label: name for name, (low, high) in groups.items() for label in range(low, high + 1)
-    }
-    return labels.map(group_of).dropna()
+    how = entry.recipe
+    sep, header = r"\s+" if how.separator == "blanks" else how.separator, 0 if how.header else None
+    paths = fetch_files(entry)
+    parts = [pd.read_csv(path, sep=sep, header=header, na_values="?") for path in paths]
+    table = pd.concat(parts, ignore_index=True)
+    label = table.columns[0 if how.label_first else -1]
+    if how.groups:
+        ranges = how.groups.items()
+        group_of = {value: name for name, (low, high) in ranges for value in range(low, high + 1)}
+        table[label] = table[label].map(group_of)
+        table = table.dropna(subset=[label], ignore_index=True)
+    labels = table.pop(label).astype(str).rename("class")
+    if how.skip_first:
+        del table[table.columns[0]]
+    if not how.header:
+        table.columns = pd.Index(how.names or [f"x{j + 1}" for j in range(table.shape[1])])
+    return table, labels

@@ -3,30 +3,21 @@
 import sys
 import time
 from contextlib import suppress
-from http import HTTPStatus
 
 import requests
+from requests.exceptions import InvalidURL, ProxyError, SSLError
 from rich.console import Console
 from rich.progress import track
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader, MaxRetryError
 
-from mbbcli.data.catalog import PinnedFile
+from mbbcli.data.catalog import FetchError, PinnedFile
 
 RETRIES = 3
 TIMEOUTS = (4, 15)  # seconds to connect, and of silence after that
 LONGEST_WAIT = 120  # seconds; a user would take a longer one for a hang
 CHUNK = 2**14
-PASSING_REFUSALS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-class TransferError(Exception):
-    """Why the file did not come, and whether other files or another try would fare better."""
-
-    def __init__(self, cause: str, hits_every_file: bool = False, passing: bool = False) -> None:
-        super().__init__(cause)
-        self.hits_every_file = hits_every_file
-        self.passing = passing
+PASSING_REFUSALS = (408, 429, *range(500, 600))  # a timeout, too many requests, a server's fault
 
 
 def receive(url: str, file: PinnedFile) -> bytes:
@@ -39,7 +30,7 @@ def receive(url: str, file: PinnedFile) -> bytes:
             if file.matches(content):
                 return content
             cause = "the reply has the wrong hash, so it is cut off, changed or some other page"
-            failure = TransferError(cause, passing=True)
+            failure = FetchError(cause, passing=True)
         except requests.RequestException as error:
             failure = _explained(error)
             if error.response is not None:
@@ -48,10 +39,10 @@ def receive(url: str, file: PinnedFile) -> bytes:
         if not failure.passing:
             raise failure
         if wait > LONGEST_WAIT:
-            raise TransferError(f"{failure}, and asks us to wait {wait / 60:.0f} minutes", True)
+            raise FetchError(f"{failure}, and asks us to wait {wait / 60:.0f} minutes", True)
         if attempt <= RETRIES:
             time.sleep(wait)
-    raise TransferError(f"{failure} ({attempt} tries)", failure.hits_every_file)
+    raise FetchError(f"{failure} ({attempt} tries)", failure.hits_every_file)
 
 
 def _content(url: str, size: int) -> bytes:
@@ -72,25 +63,19 @@ def _content(url: str, size: int) -> bytes:
     return bytes(content)
 
 
-def _explained(error: requests.RequestException) -> TransferError:
+def _explained(error: requests.RequestException) -> FetchError:
     match error:
-        case (
-            requests.exceptions.ProxyError()
-            | requests.HTTPError(
-                response=requests.Response(status_code=HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
-            )
-        ):
-            return TransferError("your proxy refused (see HTTPS_PROXY and HTTP_PROXY)", True)
+        case ProxyError() | requests.HTTPError(response=requests.Response(status_code=407)):
+            return FetchError("your proxy refused (see HTTPS_PROXY and HTTP_PROXY)", True)
         case requests.TooManyRedirects():
-            return TransferError("the server redirects in a loop")
-        case requests.exceptions.SSLError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return TransferError("its certificate is expired or not trusted", True)
+            return FetchError("the server redirects in a loop")
+        case SSLError() if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return FetchError("its certificate is expired or not trusted", True)
         case requests.ConnectionError(args=(MaxRetryError(), *_)):
-            return TransferError("no connection could be made", True)
-        case requests.exceptions.InvalidURL():
-            return TransferError("that is no valid address", True)
+            return FetchError("no connection could be made", True)
+        case InvalidURL():
+            return FetchError("that is no valid address", True)
         case requests.HTTPError(response=requests.Response(status_code=status)):
-            passing = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in PASSING_REFUSALS
-            return TransferError(f"the server answered {status}", passing=passing)
+            return FetchError(f"the server answered {status}", passing=status in PASSING_REFUSALS)
     server_is_down = isinstance(error, requests.ConnectionError)
-    return TransferError("the reply stalled or broke off", server_is_down, passing=True)
+    return FetchError("the reply stalled or broke off", server_is_down, passing=True)

@@ -40,7 +40,7 @@ _MCE = {"model": "prototypes", "objective": "mce"}
 _MLP_MBB = {"model": "mlp", "objective": "mbb"}
 
 METHODS = {
-    "auto": MbbMethod({"model": "auto"}, [*OF_ESTIMATORS, "noise"]),
+    "auto": MbbMethod({"model": "auto"}, [*OF_ESTIMATORS, "noise", "max_bytes"]),
     "mbb": MbbMethod(),
     "scaled-mbb": MbbMethod({"model": "scaled-prototypes", "objective": "mbb"}),
     "mlp-mbb": MbbMethod(_MLP_MBB),

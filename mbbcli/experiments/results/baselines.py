@@ -3,20 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mbbcli.errors import WrongCallError
-from mbbcli.experiments.records import Row
-from mbbcli.experiments.results.tidy import Cell, cells_of, grouped
-from mbbcli.messages import listed, quoted
-
 Traits = dict[str, float | str]  # a column's method, and the settings in its label
 
 
-def baselines(cells: Sequence[Cell], against: str) -> dict[str, str]:
+def baselines(labels: Sequence[str], against: str) -> dict[str, str]:
     """By label, the baseline's label. `against` is a label or a part of one, such as `beta=0`.
 
     If several columns fit it, each other column takes the one that it otherwise agrees with.
     """
-    columns = {cell.label: _traits(cell.label) for cell in cells}
+    columns = {label: _traits(label) for label in labels}
     wanted = _traits(against)
     fitting = [label for label, traits in columns.items() if wanted.items() <= traits.items()]
 
@@ -28,17 +23,6 @@ def baselines(cells: Sequence[Cell], against: str) -> dict[str, str]:
     by_rest = {rest(label): label for label in fitting}
     others = (label for label in columns if by_rest.get(rest(label), label) != label)
     return {label: by_rest[rest(label)] for label in others}
-
-
-def refuse_unknown_baseline(rows: Sequence[Row], against: str) -> None:
-    cells = list(cells_of(rows))
-    experiments = grouped(cells, lambda cell: cell.experiment).values()
-    if not any(baselines(own, against) for own in experiments):
-        labels = list(dict.fromkeys(cell.label for cell in cells))
-        raise WrongCallError(
-            f"--against {quoted(against)} names no one column to set the others against. The "
-            f"columns are {listed(labels)}; beta may stand for β."
-        )
 
 
 def _traits(label: str) -> Traits:

@@ -1,4 +1,7 @@
-"""Intervals and tests for errors measured on splits (Nadeau and Bengio 2003; Demšar 2006)."""
+"""Intervals and tests for errors measured on splits (Nadeau and Bengio 2003; Demšar 2006).
+
+They rest on scipy.special, as importing scipy.stats takes longer than a small study's trials.
+"""
 
 from math import sqrt
 
@@ -61,13 +64,6 @@ def pseudo_values(whole: float, rests: ArrayLike) -> Floats:
     rests = np.asarray(rests, float)
     values: Floats = whole + (len(rests) - 1) * (rests.mean() - rests)
     return values
-
-
-def ranks(errors: ArrayLike) -> Floats:
-    """1 for the least error. Equal errors share the mean of their ranks."""
-    _, place, counts = np.unique(errors, return_inverse=True, return_counts=True)
-    shared: Floats = np.cumsum(counts) - (counts - 1) / 2
-    return shared[place]
 
 
 def friedman(rank_table: Floats) -> tuple[float, float]:

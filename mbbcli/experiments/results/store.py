@@ -1,37 +1,25 @@
 """The folder of results. A trial is a file of its own, written whole, so jobs need no lock."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import digest
+from mbbcli.engine.scoring import METRICS
 from mbbcli.errors import MbbError
-from mbbcli.experiments.methods.imported import is_import_path
-from mbbcli.experiments.records import Design, Outcome, Row, Stored, Trial
-from mbbcli.experiments.results.tidy import tidy_rows
+from mbbcli.experiments.records import Design, Outcome, Trial
+from mbbcli.experiments.results.arrangement import setting_columns
+from mbbcli.experiments.results.cell import assignments
+from mbbcli.experiments.results.comparison import Comparison, comparisons
 from mbbcli.files import written_whole
 
 FORMAT = 1
 HASHED_NAME = "[0-9a-f]" * 32 + ".json"
-
-
-class Marker(Stored):
-    mbb_store: int
-
-
-class StoredTrial(Outcome):
-    """An outcome, with what its key was made from."""
-
-    data: str
-    method: str
-    revision: str
-    beta: float | None
-    settings: dict[str, Any]
-    seed: int
 
 
 class Store:
@@ -45,62 +33,69 @@ class Store:
         # In this order, as another job may be writing the marker and then the results.
         if self._results.exists() and not self._marker.exists():
             raise MbbError(f"{self._results} is not from mbb. Choose another folder.")
-        if self._marker.exists():
-            self._check_format()
+        if self._marker.exists() and self._format() > FORMAT:
+            raise MbbError(f"{folder} was written by a newer mbb. Upgrade to use it.")
 
     def place(self, file: Path) -> str:
         """The way from the store to `file`, which stays the same if both move together."""
         file, folder = file.resolve(), self.folder.resolve()
         return os.path.relpath(file, folder) if file.drive == folder.drive else str(file)
 
-    def register(self, designs: Iterable[Design], plan: Path | None) -> None:
-        """Stored experiments. A plan's take the place of their older forms; others add up."""
+    @contextmanager
+    def recording(self, designs: Iterable[Design], plan: Path | None) -> Iterator[None]:
+        """Enter experiments, and update results.csv however the block ends.
+
+        A plan's experiments take the place of their older forms; others add up.
+        """
         if not self._marker.exists():
-            _write(self._marker, Marker(mbb_store=FORMAT).model_dump_json())
+            _write(self._marker, json.dumps({"mbb_store": FORMAT}))
         for design in designs:
             content = design.model_dump_json(exclude={"started"})
             identity = repr((self.place(plan), design.name)) if plan else content
             file = self.folder / "experiments" / f"{digest(identity.encode())}.json"
             _write(file, design.model_dump_json())
+        try:
+            yield
+        except BaseException:
+            with suppress(MbbError):  # the first fault is the one to report
+                self._export()
+            raise
+        self._export()
+
+    def designs(self) -> list[Design]:
+        """The oldest first."""
+        designs = []
+        for file in (self.folder / "experiments").glob(HASHED_NAME):
+            try:
+                designs.append(Design.model_validate_json(file.read_bytes()))
+            except ValidationError:
+                raise MbbError(
+                    f"{file} is damaged. Delete it and repeat its command; the trials are kept."
+                ) from None
+        if not designs:
+            raise MbbError(f"{self.folder} holds no results. Give the --out of `run` or `compare`.")
+        return sorted(designs, key=lambda design: design.started)
 
     def save(self, trial: Trial, outcome: Outcome) -> None:
-        arm = trial.arm.model_dump(exclude={"given"})
-        stored = StoredTrial(**dict(outcome), **arm, data=trial.facts.fingerprint, seed=trial.seed)
-        _write(self._file(trial), stored.model_dump_json())
+        """The outcome, with what its key was made from."""
+        content = outcome.model_dump() | trial.arm.model_dump(exclude={"given"})
+        content |= {"data": trial.dataset.fingerprint, "seed": trial.seed}
+        _write(self._file(trial), json.dumps(content))
 
     def outcome(self, trial: Trial) -> Outcome | None:
         """None if the trial has not run, or its file is damaged: either way it runs next time."""
         try:
-            return StoredTrial.model_validate_json(self._file(trial).read_bytes())
+            return Outcome.model_validate_json(self._file(trial).read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
 
-    def rows(self) -> list[Row]:
-        """Every recorded trial but those that newer data or code have superseded."""
-        designs = sorted(self._designs(), key=lambda design: design.started)
-        if not designs:
-            raise MbbError(f"{self.folder} holds no results. Give the --out of `run` or `compare`.")
-        trials = [(design.name, trial) for design in designs for trial in design.trials()]
-        data = {(name, trial.facts.origin): trial.facts.fingerprint for name, trial in trials}
-        code = {_series(name, trial): trial.arm.revision for name, trial in trials}
-        current = {
-            (name, trial.facts.origin, trial.key): trial
-            for name, trial in trials
-            if data[name, trial.facts.origin] == trial.facts.fingerprint
-            and code[_series(name, trial)] == trial.arm.revision
-        }
-        metrics = {design.name: design.metric for design in designs}
-        return [
-            Row(name, trial, self.outcome(trial), metrics[name])
-            for (name, *_), trial in current.items()
-        ]
-
-    def export(self) -> None:
+    def _export(self) -> None:
         """Write results.csv. If another job began to meanwhile, it may know more: start again."""
         ticket, claim = self.folder / ".export", os.urandom(8).hex()
         _write(ticket, claim)
         while True:
-            _write(self._results, csv_text(tidy_rows(self.rows())))
+            results = comparisons(self.designs(), self.outcome).values()
+            _write(self._results, csv_text(tidy_rows(results)))
             seen, claim = claim, ticket.read_text().strip()
             if claim == seen:
                 return
@@ -108,30 +103,29 @@ class Store:
     def _file(self, trial: Trial) -> Path:
         return self.folder / "trials" / f"{trial.key}.json"
 
-    def _designs(self) -> Iterable[Design]:
-        for file in (self.folder / "experiments").glob(HASHED_NAME):
-            try:
-                yield Design.model_validate_json(file.read_bytes())
-            except ValidationError:
-                raise MbbError(
-                    f"{file} is damaged. Delete it and repeat its command; the trials are kept."
-                ) from None
-
-    def _check_format(self) -> None:
-        try:
-            found = Marker.model_validate_json(self._marker.read_bytes()).mbb_store
-        except ValidationError:
-            raise MbbError(
-                f"{self._marker} is damaged or not from mbb. Choose another folder."
-            ) from None
-        if found > FORMAT:
-            raise MbbError(f"{self.folder} was written by a newer mbb. Upgrade to use it.")
+    def _format(self) -> int:
+        with suppress(ValueError, LookupError, TypeError):
+            return int(json.loads(self._marker.read_bytes())["mbb_store"])
+        raise MbbError(f"{self._marker} is damaged or not from mbb. Choose another folder.")
 
 
-def _series(experiment: str, trial: Trial) -> tuple[object, ...]:
-    """Trials that run the same code."""
-    objective = trial.arm.settings.get("objective", "")
-    return experiment, trial.facts.origin, trial.arm.method, is_import_path(objective) and objective
+def tidy_rows(results: Collection[Comparison]) -> Iterator[Sequence[object]]:
+    """Of results.csv: the header, then a row for each trial that has run."""
+    settings = setting_columns(cell for comparison in results for cell in comparison.cells)
+    others = [metric for metric in METRICS if metric != "error"]
+    header = ["experiment", "dataset", "method", "beta", "split", "error", "seconds", *settings]
+    yield [*header, "seed", "failure", *(m.replace("-", "_") for m in others), "options", "bytes"]
+    for comparison in results:
+        first_seed = min(seed for cell in comparison.cells for seed in cell.outcomes)
+        for cell in comparison.cells:
+            names = [comparison.name, cell.dataset.name, cell.arm.method, cell.arm.beta]
+            values = [cell.chosen.get(name) for name in settings]
+            options = " ".join(assignments(cell.dataset.options))
+            for seed, done in cell.outcomes.items():
+                if done:
+                    seconds = None if done.failure else round(done.seconds, 6)
+                    rest = [seed, done.failure, *map(done.metrics.get, others), options, done.bytes]
+                    yield [*names, seed - first_seed, done.error, seconds, *values, *rest]
 
 
 def _write(file: Path, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Tasks on a Dask cluster. Its workers get their data with their tasks, and write no file."""
+"""Jobs on a Dask cluster. Its workers get their data with their jobs, and write no file."""
 
 import io
 import logging
@@ -12,14 +12,14 @@ import pandas as pd
 from mbbcli.errors import MbbError
 from mbbcli.experiments.records import Outcome, Trial
 from mbbcli.experiments.run.splitting import Problem
-from mbbcli.experiments.run.trial import Report, SplitTask
+from mbbcli.experiments.run.trial import Job, Message, run_job
 
 CONNECT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
-def on_cluster(address: str, tasks: list[SplitTask]) -> Generator[Report]:
+def on_cluster(address: str, jobs: list[Job]) -> Generator[Message]:
     try:
         import distributed
     except ImportError:
@@ -30,7 +30,7 @@ def on_cluster(address: str, tasks: list[SplitTask]) -> Generator[Report]:
     try:
         dask.comm.resolve_address(address)  # a Client given a malformed one hangs at exit
         with dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False) as client:
-            yield from _reports(client, dask.Queue(client=client), tasks)
+            yield from _messages(client, dask.Queue(client=client), jobs)
     except MbbError:
         raise
     except Exception as error:  # Dask has no one class for a lost connection
@@ -40,16 +40,16 @@ def on_cluster(address: str, tasks: list[SplitTask]) -> Generator[Report]:
         ) from None
 
 
-def _reports(client: Any, queue: Any, tasks: list[SplitTask]) -> Generator[Report]:
-    """A worker that Dask cannot hand a task to dies, so it gets bytes, and loads them itself."""
+def _messages(client: Any, queue: Any, jobs: list[Job]) -> Generator[Message]:
+    """A worker that Dask cannot hand a job to dies, so it gets bytes, and loads them itself."""
 
     def load_and_run(work: bytes, problem: bytes, queue: Any) -> None:  # local, so sent by value
         pickle.loads(work)(pickle.loads(problem), queue)
 
-    problems = {task.problem for task in tasks}
+    problems = {problem for problem, _ in jobs}
     sent = {problem: client.submit(bytes, _portable(problem), pure=False) for problem in problems}
     submit = partial(client.get_executor(pure=False).submit, load_and_run)
-    futures = [submit(_portable(partial(_run, t.trials)), sent[t.problem], queue) for t in tasks]
+    futures = [submit(_portable(partial(_run, own)), sent[problem], queue) for problem, own in jobs]
     had_workers = True
     while not all(future.done() for future in futures) or queue.qsize():
         try:
@@ -69,7 +69,7 @@ def _reports(client: Any, queue: Any, tasks: list[SplitTask]) -> Generator[Repor
 
 
 def _run(trials: list[Trial], problem: Problem, queue: Any) -> None:
-    for key, outcome in SplitTask(problem, trials).reports():
+    for key, outcome in run_job(problem, trials):
         queue.put((key, outcome and outcome.model_dump_json()))
 
 

@@ -1,4 +1,4 @@
-"""A data set as an experiment poses it: how it is split, and what mistakes cost."""
+"""A data set as an experiment poses it. Only here is it split into training and test rows."""
 
 import logging
 from dataclasses import dataclass
@@ -8,13 +8,15 @@ from math import inf
 import numpy as np
 
 from mbbcli.data import splits
+from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset, digest
 from mbbcli.data.sources import Source
 from mbbcli.engine.folds.series import is_series
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.experiments.plan.file import DataSpec
-from mbbcli.experiments.records import Facts
+from mbbcli.experiments.methods.fitting import Split
+from mbbcli.experiments.plan.experiment import DataSpec
+from mbbcli.experiments.records import DatasetRecord
 from mbbcli.messages import counted
 from mbbcli.model.encoding import Encoder
 
@@ -36,24 +38,28 @@ class Problem:
         terms = (self.data.train_share, self.data.balance, sorted(self.data.cost.items()), rolling)
         return digest(self.source.fingerprint.encode(), repr(terms).encode())
 
-    def split(self, seed: int) -> tuple[Dataset, Dataset]:
+    def split(self, seed: int) -> Split:
         rows, share = self._rows, self.data.train_share
         if rows is None:
-            return self.source.split(seed)
-        if self._origins:
+            train, test = self.source.split(seed)
+        elif self._origins:
             origin, end = [*self._origins, inf][seed - self.seeds.start :][:2]
-            return splits.split_by_time(rows, origin, end, seed, share)
-        split = splits.stratified_halves if rows.groups is None else splits.split_by_group
-        return split(rows, seed, share)
+            train, test = splits.split_by_time(rows, origin, end, seed, share)
+        elif rows.groups is not None:
+            train, test = splits.split_by_group(rows, seed, share)
+        else:
+            train, test = splits.stratified_halves(rows, seed, share)
+        costs = Costs(balance=self.data.balance, of=self.data.cost)
+        return Split(train, test, seed, costs.weights(train))
 
-    def facts(self, origin: str) -> Facts:
+    def record(self, origin: str) -> DatasetRecord:
         """Checks that the problem can be posed. The sizes are those of the first split."""
-        source, data = self.source, self.data
-        train, test = self.split(self.seeds.start)
+        source, data, first = self.source, self.data, self.split(self.seeds.start)
+        train, test = first.train, first.test
         self._check(train, test)
         changed = {"test", "drop_duplicates", "drop", "train_share", "balance", "cost"}
         as_published = source.entry and source.entry.paper and changed.isdisjoint(data.options)
-        return Facts(
+        return DatasetRecord(
             name=data.name or source.name,
             origin=origin,
             fingerprint=self.fingerprint,
@@ -101,7 +107,6 @@ class Problem:
 
     def _check(self, train: Dataset, test: Dataset) -> None:
         name = self.source.name
-        self.data.costs.weights(train)  # refuses an unknown label
         if "train_share" in self.data.options and self._rows is None:
             if self.data.test:
                 raise WrongCallError("With --test all of DATA trains. Leave out --train-share.")

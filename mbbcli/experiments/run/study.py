@@ -1,119 +1,101 @@
 """Experiments with their data open: the one path that `compare` and `run` take."""
 
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from time import time_ns
-from typing import Any
 
 from mbbcli.data.catalog import find
 from mbbcli.data.dataset import digest
-from mbbcli.data.sources import Reading, Source, open_source
+from mbbcli.data.sources import open_source
 from mbbcli.errors import MbbError
-from mbbcli.experiments.plan.file import DataSpec, Experiment
-from mbbcli.experiments.records import Design, Facts, Outcome, Row, Trial
+from mbbcli.experiments.plan.experiment import DataSpec, Experiment
+from mbbcli.experiments.records import DatasetRecord, Design, Outcome, Trial, grouped
 from mbbcli.experiments.results.store import Store
-from mbbcli.experiments.results.tidy import grouped
-from mbbcli.experiments.run.runner import Workers, run_trials
 from mbbcli.experiments.run.splitting import Problem
+from mbbcli.experiments.run.trial import Job, Message
+
+Workers = Callable[[list[Job]], Generator[Message]]  # their messages end early if they die
+
+DIED = "Its worker died, and again when it ran alone. Memory may have run out."
 
 
 class Study:
-    def __init__(self, experiments: Sequence[Experiment], store: Store | None) -> None:
-        self.store = store
-        self._sources: dict[tuple[str, Reading], Source] = {}
-        self._problems: dict[str, Problem] = {}
-        self.designs = [self._design(experiment) for experiment in experiments]
-        self._trials = [(design, trial) for design in self.designs for trial in design.trials()]
-        self._outcomes = {
-            trial.key: store.outcome(trial) if store else None for _, trial in self._trials
+    """Trials go by their keys, so one that several experiments share runs once."""
+
+    def __init__(self, experiments: Mapping[str, Experiment], store: Store | None) -> None:
+        self.store, self._open = store, cache(open_source)
+        self._problems: dict[str, Problem] = {}  # by fingerprint
+        self.designs = [self._design(name, experiment) for name, experiment in experiments.items()]
+        trials = {trial.key: trial for design in self.designs for trial in design.trials}
+        self.outcomes = {key: store.outcome(own) if store else None for key, own in trials.items()}
+        self.to_do = {
+            key: trials[key] for key, old in self.outcomes.items() if not old or old.failure
         }
 
-    @property
-    def size(self) -> int:
-        return len(self._outcomes)
+    def outcome(self, trial: Trial) -> Outcome | None:
+        return self.outcomes[trial.key]
 
-    def missing(self) -> list[Trial]:
-        """The trials that have not run or have failed, once each though experiments share some."""
-        trials = {trial.key: trial for _, trial in self._trials}
-        return [trials[key] for key, old in self._outcomes.items() if not old or old.failure]
+    def run(self, workers: Workers, on_each: Callable[[], None]) -> None:
+        """Run what is to do, and call `on_each` whenever an outcome has been stored."""
+        while self.to_do:
+            # A death takes the whole pool down, so only running alone shows which trial caused it.
+            for key in self._attempt(set(self.to_do), workers, on_each):
+                if self._attempt({key}, workers, on_each):
+                    self._keep(key, Outcome(error=None, failure=DIED))
+                    on_each()
 
-    def work(self) -> list[dict[str, Any]]:
-        """How many trials each method has on each data set, and how many are missing."""
-        missing = {trial.key for trial in self.missing()}
-        groups = grouped(
-            self.rows(), lambda row: (row.experiment, row.trial.facts.origin, row.trial.arm.method)
-        )
-        return [
-            {
-                "experiment": experiment,
-                "dataset": rows[0].trial.facts.name,
-                "method": method,
-                "trials": len(rows),
-                "to_do": sum(row.trial.key in missing for row in rows),
-            }
-            for (experiment, _, method), rows in groups.items()
-        ]
+    def _attempt(self, keys: set[str], workers: Workers, on_each: Callable[[], None]) -> set[str]:
+        """Keep the outcomes that come, and return the trials that began but did not end."""
+        begun = set()
+        with closing(workers(self._jobs(keys))) as messages:
+            for key, outcome in messages:
+                begun.add(key)
+                if outcome and key in keys:  # Dask repeats the job of a worker that it loses
+                    keys.remove(key)
+                    self._keep(key, outcome)
+                    on_each()
+                if not keys:
+                    break
+        if not begun:
+            raise MbbError("The workers died before they began a trial. Try fewer --jobs.")
+        return begun & keys
 
-    @contextmanager
-    def recorded(self, plan: Path | None) -> Iterator[None]:
-        """Enter the experiments in the store, and update results.csv however the block ends."""
-        if not self.store:
-            yield
-            return
-        self.store.register(self.designs, plan)
-        try:
-            yield
-        except BaseException:
-            with suppress(MbbError):  # the first fault is the one to report
-                self.store.export()
-            raise
-        self.store.export()
+    def _keep(self, key: str, outcome: Outcome) -> None:
+        trial, self.outcomes[key] = self.to_do.pop(key), outcome
+        if self.store:
+            self.store.save(trial, outcome)
 
-    def run(self, workers: Workers) -> Generator[Outcome]:
-        """Run what is missing, and yield each outcome once it is stored."""
-        with closing(run_trials(self.missing(), self._problems, workers)) as finished:
-            for trial, outcome in finished:
-                if self.store:
-                    self.store.save(trial, outcome)
-                self._outcomes[trial.key] = outcome
-                yield outcome
+    def _jobs(self, keys: set[str]) -> list[Job]:
+        """The largest splits first, so that the workers end together."""
+        trials = [trial for key, trial in self.to_do.items() if key in keys]
+        trials.sort(key=lambda trial: -trial.dataset.train)
+        splits = grouped(trials, lambda trial: (trial.dataset.fingerprint, trial.seed))
+        return [(self._problems[fingerprint], own) for (fingerprint, _), own in splits.items()]
 
-    def rows(self) -> list[Row]:
-        return [
-            Row(design.name, trial, self._outcomes[trial.key], design.metric)
-            for design, trial in self._trials
-        ]
-
-    def _design(self, experiment: Experiment) -> Design:
+    def _design(self, name: str, experiment: Experiment) -> Design:
         posed = [self._pose(data, experiment.seeds) for data in experiment.datasets]
-        datasets = {facts.origin: facts for facts in posed}  # `german` and `German` are one
         return Design(
-            name=experiment.name,
-            datasets=list(datasets.values()),
+            name=name,
+            datasets=list({each.origin: each for each in posed}.values()),  # `german` is `German`
             arms=experiment.arms,
             seeds=list(experiment.seeds),
-            metric=experiment.metric,
+            metric=experiment.metric or experiment.default_metric,
             started=time_ns(),
         )
 
-    def _pose(self, data: DataSpec, seeds: range) -> Facts:
-        key = data.path, data.reading
-        if key not in self._sources:
-            self._sources[key] = open_source(*key)
-        problem = Problem(self._sources[key], data, seeds)
-        if problem.fingerprint not in self._problems:
-            self._problems[problem.fingerprint] = problem
+    def _pose(self, data: DataSpec, seeds: range) -> DatasetRecord:
+        problem = Problem(self._open(data.path, data.reading), data, seeds)
+        if self._problems.setdefault(problem.fingerprint, problem) is problem:
             problem.warn_of_series()
-        return problem.facts(self._origin(data, problem.source))
-
-    def _origin(self, data: DataSpec, source: Source) -> str:
-        """What stays the same when a file is edited. A pipe has nothing but its content."""
 
         def place(path: str | None) -> str | None:
+            """What stays the same when a file is edited. A pipe has nothing but its content."""
             if path and self.store and not find(path) and Path(path).is_file():
                 return self.store.place(Path(path))
-            return path and source.fingerprint
+            return path and problem.source.fingerprint
 
         places = {"path": place(data.path), "test": place(data.test)}
-        return digest(repr(data.model_dump(exclude_defaults=True) | places).encode())
+        origin = digest(repr(data.model_dump(exclude_defaults=True) | places).encode())
+        return problem.record(origin)

@@ -1,4 +1,4 @@
-"""Tasks on this machine's cores."""
+"""Jobs on this machine's cores."""
 
 import multiprocessing
 import os
@@ -11,25 +11,28 @@ from multiprocessing.connection import Connection
 from multiprocessing.synchronize import Lock
 from threading import Thread
 
-from mbbcli.experiments.run.trial import Report, SplitTask
+from mbbcli.experiments.run.trial import Job, Message, run_job
 from mbbcli.threads import use_one_thread
 
 # A fork inherits the imports, which take longer than a small study's trials. It is safe while
 # trials keep to one thread: OpenMP's other threads are missing in the child, and would hang it.
 CONTEXT = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+MOST_ON_WINDOWS = 61  # it cannot wait on more processes at once
 
-_parent: tuple[Connection, Lock]  # in a worker: where its reports go, and whose turn it is
+_parent: tuple[Connection, Lock]  # in a worker: where its messages go, and whose turn it is
 
 
-def on_processes(processes: int, tasks: list[SplitTask]) -> Generator[Report]:
-    """Reports come as each trial ends, not with its task's result, so a kill loses none."""
+def on_processes(processes: int, jobs: list[Job]) -> Generator[Message]:
+    """Messages come as each trial ends, not with its job's result, so a kill loses none."""
     use_one_thread()
     ours, theirs = CONTEXT.Pipe()
     ends = (ours, theirs, CONTEXT.Lock())
-    pool = ProcessPoolExecutor(min(processes, len(tasks)), CONTEXT, _start_worker, ends)
+    if sys.platform == "win32":
+        processes = min(processes, MOST_ON_WINDOWS)
+    pool = ProcessPoolExecutor(min(processes, len(jobs)), CONTEXT, _start_worker, ends)
     with pool, ours, suppress(BrokenExecutor, EOFError, OSError):
         with theirs:
-            futures = [pool.submit(_run, task) for task in tasks]
+            futures = [pool.submit(_run, job) for job in jobs]
         while ours.poll(0.2) or not all(future.done() for future in futures):
             if ours.poll():
                 yield ours.recv()
@@ -53,8 +56,8 @@ def _exit_on_hang_up(pipe: Connection) -> None:
     os._exit(0)
 
 
-def _run(task: SplitTask) -> None:
+def _run(job: Job) -> None:
     pipe, turn = _parent
-    for report in task.reports():
+    for message in run_job(*job):
         with turn:
-            pipe.send(report)
+            pipe.send(message)

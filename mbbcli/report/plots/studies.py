@@ -1,150 +1,153 @@
-"""Figures of stored results: error against β (the paper's Figure 2), and error by method."""
+"""Figures of stored results: error against β (the paper's Figure 2) or size, and by method."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import ceil, floor, log10, nan
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from mbbcli.engine.scoring import TITLES
 from mbbcli.errors import MbbError
-from mbbcli.experiments.results.summaries import Summary
-from mbbcli.experiments.results.tidy import assignments, column_labels, grouped
-from mbbcli.report.plots.canvas import (
-    GREY,
-    LETTER_WIDTH,
-    Key,
-    colour,
-    legend_below,
-    marker,
-    panels,
-    scientific,
-    short,
-)
+from mbbcli.experiments.records import grouped
+from mbbcli.experiments.results.arrangement import column_labels
+from mbbcli.experiments.results.cell import Cell, assignments
+from mbbcli.report.plots import canvas
+from mbbcli.report.plots.canvas import GREY, Key, colour, scientific, short
 from mbbcli.report.tables import printable
 
 MAX_PANELS = 48
 MAX_CURVES = 12
 MAX_METHODS = 60
 
-
-def positive_betas(summaries: Iterable[Summary]) -> set[float]:
-    return {summary.beta for summary in summaries if summary.beta}
+Place = tuple[str, float | None]  # a cell's curve, and where it lies along the axis, if anywhere
 
 
-def draw_beta(figure: Figure, summaries: Sequence[Summary]) -> None:
-    """A panel for each data set, with a curve for each way of training that has a β."""
-    betas = positive_betas(summaries)
-    if not betas:
+def count_betas(cells: Sequence[Cell]) -> int:
+    return len({cell.arm.beta for cell in cells if cell.arm.beta})
+
+
+def draw_beta(figure: Figure, cells: Sequence[Cell]) -> None:
+    """A curve for each way of training that has a β, and a level line for cv."""
+    if not count_betas(cells):
         raise MbbError("These results have no β above 0. Run the method mbb with some.")
-    curves = list(grouped((each for each in summaries if each.beta is not None), _curve_name))
-    _refuse_past(MAX_CURVES, len(curves), "curves", "Sweep fewer settings beside β.")
-    by_dataset = _by_dataset(summaries)
-    key: Key = {}
-    papers: Key = {}
-    for axes, (dataset, own) in zip(
-        panels(figure, len(by_dataset), (3.3, 2.4)), by_dataset.items(), strict=True
-    ):
-        for name, points in grouped(own, _curve_name).items():
-            if name in curves:
-                key |= _draw_curve(axes, points, name, curves.index(name))
-        key |= _draw_references(axes, own)
-        papers |= _draw_papers_points(axes, own)
-        _mark_decades(axes, betas)
-        axes.set(title=short(dataset), xlabel="β", ylabel=TITLES[own[0].metric])
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    key["95% interval"] = Patch(color=GREY, alpha=0.15, linewidth=0)
-    legend_below(figure, key | papers)
+
+    def place(cell: Cell) -> Place | None:
+        is_drawn = cell.arm.beta is not None or cell.arm.method == "cv"
+        return (_name(cell), cell.arm.beta) if is_drawn else None
+
+    key = _draw_sweep(figure, cells, place, "β", scientific)
+    for axes, own in zip(figure.axes, _by_dataset(cells).values(), strict=True):
+        key |= _draw_papers_points(axes, own)
+    canvas.legend_below(figure, key)
 
 
-def draw_errors(figure: Figure, summaries: Sequence[Summary]) -> None:
+def draw_size(figure: Figure, cells: Sequence[Cell]) -> None:
+    """A curve for each way of training that has a size, and a level line for each peer."""
+    if not any(cell.bytes for cell in cells):
+        raise MbbError("These results have no sizes. Run one of mbb's own methods, such as auto.")
+
+    def place(cell: Cell) -> Place:
+        sizing = {"max_bytes"} & cell.swept.keys() or {"prototypes", "hidden"}
+        beta = f" β={scientific(cell.arm.beta)}" if cell.arm.beta else ""
+        return _name(cell, but=sizing) + beta, cell.bytes
+
+    canvas.legend_below(figure, _draw_sweep(figure, cells, place, "size", EngFormatter("B")))
+
+
+def draw_errors(figure: Figure, cells: Sequence[Cell]) -> None:
     """A panel for each data set, with each method's mean error and its interval."""
-    labels = column_labels(summaries)
+    labels, by_dataset = column_labels(cells), _by_dataset(cells)
     _refuse_past(MAX_METHODS, len(labels), "methods", "Plot an experiment with fewer.")
-    by_dataset = _by_dataset(summaries)
-    all_axes = panels(figure, len(by_dataset), (2.6, 0.9 + 0.2 * len(labels)), sharey=True)
+    panels = canvas.panels(figure, len(by_dataset), (2.6, 0.9 + 0.2 * len(labels)), sharey=True)
     names = list(map(printable, labels))
-    figure.set_figwidth(figure.get_figwidth() + LETTER_WIDTH * max(map(len, names)))
-    key: Key = {}
-    for axes, (dataset, own) in zip(all_axes, by_dataset.items(), strict=True):
-        rows = [labels.index(summary.label) for summary in own]
-        low, high = zip(*map(_interval, own), strict=True)
+    figure.set_figwidth(figure.get_figwidth() + canvas.LETTER_WIDTH * max(map(len, names)))
+    key: Key = {"mean, 95% interval": Line2D([], [], color=colour(0), marker="o")}
+    for axes, (dataset, own) in zip(panels, by_dataset.items(), strict=True):
+        rows = [labels.index(cell.label) for cell in own]
+        low, high = zip(*(cell.interval or (nan, nan) for cell in own), strict=True)
         axes.hlines(rows, low, high, colour(0))
-        axes.plot(list(map(_mean, own)), rows, "o", color=colour(0))
-        key["mean, 95% interval"] = Line2D([], [], color=colour(0), marker="o")
-        if (bayes_error := _bayes_error(own[0])) is not None:
-            key["Bayes error"] = axes.axvline(bayes_error, color=GREY, linestyle=":")
+        axes.plot([cell.mean for cell in own], rows, "o", color=colour(0))
+        key |= _draw_bayes_error(axes.axvline, own[0])
         axes.set_yticks(range(len(labels)), names)
         axes.set(title=short(dataset), xlabel=TITLES[own[0].metric], ylim=(len(labels) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.grid(axis="y", color="0.92")
         axes.set_axisbelow(True)
-    legend_below(figure, key)
+    canvas.legend_below(figure, key)
 
 
-def _refuse_past(limit: int, count: int, things: str, remedy: str) -> None:
-    if count > limit:
-        raise MbbError(f"A figure holds {limit} {things}, and this one needs {count}. {remedy}")
+def _draw_sweep(
+    figure: Figure,
+    cells: Sequence[Cell],
+    place: Callable[[Cell], Place | None],
+    quantity: str,
+    tick_label: Callable[[float], str],
+) -> Key:
+    """A panel for each data set, with the `quantity` on a log axis."""
+    places = list(filter(None, map(place, cells)))
+    curves = list(dict.fromkeys(name for name, x in places if x is not None))
+    levels = list(dict.fromkeys(name for name, x in places if x is None))
+    _refuse_past(MAX_CURVES, len(curves), "curves", f"Sweep fewer settings beside {quantity}.")
+    powers = [log10(x) for _, x in places if x]
+    first, last = floor(min(powers)), ceil(max(powers))
+    ticks = [10.0**power for power in range(first, last + 1, 1 + (last - first) // 7)]
+    by_dataset = _by_dataset(cells)
+    panels = canvas.panels(figure, len(by_dataset), (3.3, 2.4))
+    key: Key = {}
+    for axes, (dataset, own) in zip(panels, by_dataset.items(), strict=True):
+        placed = [(*found, cell) for cell in own if (found := place(cell))]
+        for index, curve in enumerate(curves):
+            points = [(x, cell) for name, x, cell in placed if name == curve and x is not None]
+            key |= _draw_curve(axes, points, curve, index)
+        for name, x, cell in placed:
+            if x is None:
+                key[name] = axes.axhline(cell.mean, **_level_style(levels.index(name), len(levels)))
+        key |= _draw_bayes_error(axes.axhline, own[0])
+        axes.set(title=short(dataset), xlabel=quantity, ylabel=TITLES[own[0].metric])
+        axes.set(xscale="log", xlim=(10 ** (first - 0.2), 10 ** (last + 0.2)))
+        axes.set_xticks(ticks, list(map(tick_label, ticks)))
+        axes.minorticks_off()
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    return key | {"95% interval": Patch(color=GREY, alpha=0.15, linewidth=0)}
 
 
-def _by_dataset(summaries: Sequence[Summary]) -> dict[str, list[Summary]]:
-    by_dataset = grouped(summaries, lambda summary: summary.dataset)
-    _refuse_past(MAX_PANELS, len(by_dataset), "data sets", "Choose some with --dataset.")
-    return by_dataset
-
-
-def _mean(summary: Summary) -> float:
-    return summary.score.mean if summary.score else nan
-
-
-def _interval(summary: Summary) -> tuple[float, float]:
-    return (summary.score and summary.score.interval) or (nan, nan)
-
-
-def _bayes_error(summary: Summary) -> float | None:
-    return summary.facts.bayes_error if summary.metric == "error" else None
-
-
-def _curve_name(summary: Summary) -> str:
-    return printable(" ".join([summary.method, *assignments(summary.swept)]))
-
-
-def _draw_curve(axes: Axes, points: list[Summary], name: str, index: int) -> Key:
+def _draw_curve(axes: Axes, points: list[tuple[float, Cell]], name: str, index: int) -> Key:
     """β = 0 has no place on a log axis, so it is a level line."""
     key: Key = {}
     ink = colour(index)
-    curve = grouped((point for point in points if point.beta), lambda point: point.beta or 0)
-    if betas := sorted(curve):
-        ordered = [curve[beta][0] for beta in betas]
-        low, high = zip(*map(_interval, ordered), strict=True)
-        if len(betas) == 1:
-            axes.vlines(betas, low, high, ink, alpha=0.15, linewidth=10)
-        axes.fill_between(betas, low, high, color=ink, alpha=0.15, linewidth=0)
-        errors = list(map(_mean, ordered))
-        (key[name],) = axes.plot(betas, errors, color=ink, marker=marker(index), zorder=3)
-    for point in points:
-        if point.beta == 0:
-            key[f"{name}, β = 0"] = axes.axhline(_mean(point), color=ink, ls="--", linewidth=1)
+    if curve := sorted((point for point in points if point[0]), key=lambda point: point[0]):
+        xs, cells = zip(*curve, strict=True)
+        low, high = zip(*(cell.interval or (nan, nan) for cell in cells), strict=True)
+        if len(set(xs)) == 1:
+            axes.vlines(xs, low, high, ink, alpha=0.15, linewidth=10)
+        axes.fill_between(xs, low, high, color=ink, alpha=0.15, linewidth=0)
+        means = [cell.mean for cell in cells]
+        (key[name],) = axes.plot(xs, means, color=ink, marker=canvas.marker(index), zorder=3)
+    for x, cell in points:
+        if x == 0:
+            key[f"{name}, β = 0"] = axes.axhline(cell.mean, color=ink, ls="--", linewidth=1)
     return key
 
 
-def _draw_references(axes: Axes, summaries: list[Summary]) -> Key:
-    key: Key = {}
-    references = [summary for summary in summaries if summary.method == "cv"]
-    for number, cv in enumerate(references):
-        shade = str(0.7 * number / len(references))
-        key[_curve_name(cv)] = axes.axhline(_mean(cv), color=shade, linestyle="-.", linewidth=1)
-    if (bayes_error := _bayes_error(summaries[0])) is not None:
-        key["Bayes error"] = axes.axhline(bayes_error, color=GREY, linestyle=":")
-    return key
+def _level_style(index: int, count: int) -> dict[str, Any]:
+    """A dash and some dots, in a shade of grey."""
+    dots = (1, 1.6) * (1 + index % 3)
+    return {"color": str(0.7 * index / count), "dashes": (6.4, 1.6, *dots), "linewidth": 1}
 
 
-def _draw_papers_points(axes: Axes, summaries: list[Summary]) -> Key:
+def _draw_bayes_error(line: Callable[..., Line2D], cell: Cell) -> Key:
+    if cell.dataset.bayes_error is None or cell.metric != "error":
+        return {}
+    return {"Bayes error": line(cell.dataset.bayes_error, color=GREY, linestyle=":")}
+
+
+def _draw_papers_points(axes: Axes, cells: list[Cell]) -> Key:
     """Its Table 2. β = 0 and cv have no place on the axis, so they stand at its ends."""
-    printed = {k: v for one in summaries if one.metric == "error" for k, v in one.printed.items()}
+    printed = {k: v for cell in cells if cell.metric == "error" for k, v in cell.printed.items()}
     key: Key = {}
     for (method, beta), error in printed.items():
         if beta:
@@ -158,9 +161,17 @@ def _draw_papers_points(axes: Axes, summaries: list[Summary]) -> Key:
     return key
 
 
-def _mark_decades(axes: Axes, betas: set[float]) -> None:
-    first, last = floor(log10(min(betas))), ceil(log10(max(betas)))
-    ticks = [10.0**power for power in range(first, last + 1, 1 + (last - first) // 7)]
-    axes.set(xscale="log", xlim=(10 ** (first - 0.2), 10 ** (last + 0.2)))
-    axes.set_xticks(ticks, list(map(scientific, ticks)))
-    axes.minorticks_off()
+def _name(cell: Cell, but: Collection[str] = ()) -> str:
+    swept = {name: value for name, value in cell.swept.items() if name not in but}
+    return printable(" ".join([cell.arm.method, *assignments(swept)]))
+
+
+def _by_dataset(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    by_dataset = grouped(cells, lambda cell: cell.dataset.name)
+    _refuse_past(MAX_PANELS, len(by_dataset), "data sets", "Choose some with --dataset.")
+    return by_dataset
+
+
+def _refuse_past(limit: int, count: int, things: str, remedy: str) -> None:
+    if count > limit:
+        raise MbbError(f"A figure holds {limit} {things}, and this one needs {count}. {remedy}")
