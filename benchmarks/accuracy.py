@@ -1,13 +1,12 @@
 """Test errors of mbb's models beside CatBoost, LightGBM and a cross-validated SVC."""
 
 import argparse
-import sys
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-import pandas as pd
-from common import fitted, predicted, print_table
-from real_tables import LARGE, SMALL, real_table
+from common import Figures, fitted, predicted, print_means
+from real_tables import FRESH, LARGE, SMALL, real_table
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.catalog import BENCHMARK_SETS, named
@@ -22,8 +21,6 @@ from mbbcli.threads import use_one_thread
 SLOW = ("hotel", "ames", "splice", *LARGE)  # CatBoost takes minutes, so they get one split
 MODELS = {"prototypes": "mbb", "scaled": "scaled-mbb", "mlp": "mlp-mbb"}
 IMBALANCE = 3  # times the smallest class's rows in the largest
-
-Figures = dict[str, float]
 
 
 def real_splits(name: str, seed: int) -> list[Split]:
@@ -97,6 +94,7 @@ def beside_svc(split: Split) -> Figures:
 
 PARTS: dict[str, tuple[str, tuple[str, ...], Callable, Callable[[Split], Figures]]] = {
     "small": ("The small tables", tuple(SMALL), real_splits, beside_boosting),
+    "fresh": ("The fresh tables", tuple(FRESH), real_splits, beside_boosting),
     "large": ("The large tables", tuple(LARGE), real_splits, beside_boosting),
     "models": ("Each model", tuple(SMALL), real_splits, each_model),
     "balance": ("Balanced error", tuple(SMALL), real_splits, under_balance),
@@ -111,14 +109,7 @@ def main() -> None:
     given = parser.parse_args()
     use_one_thread()
     for title, names, splits, measure in map(PARTS.get, given.only or PARTS):
-        means = {}
-        for name in names:
-            print(name, file=sys.stderr)
-            means[name] = pd.DataFrame(map(measure, splits(name, given.seed))).mean()
-        table = pd.DataFrame(means).T.dropna()
-        table.loc["mean"] = table.mean()
-        rows = [[name, *(f"{value:.2f}" for value in row)] for name, row in table.iterrows()]
-        print_table(title, ["table", *table.columns], rows)
+        print_means(title, names, partial(splits, seed=given.seed), measure)
 
 
 if __name__ == "__main__":

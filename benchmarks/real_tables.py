@@ -1,4 +1,10 @@
-"""The real tables of the benchmark, built from two packages on PyPI."""
+"""The real tables of the benchmark, built from two packages on PyPI.
+
+Defaults were chosen on the small and the large tables. The fresh ones only measure: never choose a
+default on them. They are what the rule in `fresh_rule.py` picks, in which no model of mbb's has a
+part: 1,000 to 50,000 rows, no two from one source, no label that is given away, and the first six
+mostly numeric with two classes.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -58,10 +64,24 @@ LARGE: dict[str, Callable[[], Table]] = {
     "stops": partial(from_r, "carData", "MplsStops", "problem", "idNum date"),
     "chess": partial(from_common, "kr-vs-k/kr-vs-k.dat", -1),
 }
+FRESH: dict[str, Callable[[], Table]] = {
+    "pensions": partial(from_r, "wooldridge", "k401k", "sole"),
+    "lending": partial(from_r, "modeldata", "lending_club", "term"),
+    "norway": partial(from_r, "stevedata", "ESS10NO", "polint", "cntry idno inwds inwde pweight"),
+    "cards": partial(from_r, "AER", "CreditCard", "owner"),
+    "legislators": partial(from_r, "causaldata", "black_politicians", "treat_out"),
+    "farms": partial(from_r, "Ecdat", "VietNamH", "farm"),
+    "arrests": partial(from_r, "carData", "Arrests", "citizen"),
+    "shandong": partial(from_r, "Stat2Data", "SuicideChina", "Hospitalised", "Person_ID"),
+    "exams": partial(from_r, "mlmRev", "Exam", "intake"),
+    "tumours": partial(from_r, "survival", "rotterdam", "size", "pid"),
+    "infants": partial(from_r, "KMsurv", "pneumon", "bweight"),
+    "degrees": partial(from_r, "pscl", "politicalInformation", "collegeDegree", "id"),
+}
 
 
 def real_table(name: str) -> Dataset:
-    return dataset_of(*(SMALL | LARGE)[name]())
+    return dataset_of(*(SMALL | LARGE | FRESH)[name]())
 
 
 def dataset_of(features: pd.DataFrame, labels: pd.Series) -> Dataset:

@@ -14,8 +14,8 @@ from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from common import print_table
-from real_tables import LARGE, SMALL, real_table
+from common import file_size, print_table
+from real_tables import FRESH, LARGE, SMALL, real_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from mbbcli.classifier import Classifier
@@ -98,14 +98,12 @@ def against_catboost(names: Sequence[str], seed: int) -> Rows:
         ]
 
 
-def file_size(save: Callable[[str], object]) -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        save(str(Path(folder, "model")))
-        return Path(folder, "model").stat().st_size
-
-
 def small(seed: int) -> Rows:
     return against_catboost(list(SMALL), seed)
+
+
+def fresh(seed: int) -> Rows:
+    return against_catboost(list(FRESH), seed)
 
 
 def large(seed: int) -> Rows:
@@ -251,7 +249,10 @@ def reading(seed: int) -> Rows:
             yield versus(f"reading 1,000,000 × 20, {kind}", ours, "pandas", theirs)
 
 
-PARTS = {part.__name__: part for part in (small, large, paper, million, scaling, commands, reading)}
+PARTS = {
+    part.__name__: part
+    for part in (small, fresh, large, paper, million, scaling, commands, reading)
+}
 
 
 def main() -> None:
