@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from common import print_table
 from known_truth import FAMILIES, Case, numeric
+from mbbcli.cli.evidence import evidence_on
+from mbbcli.engine.analysis.held_out import HeldOut
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
-from mbbcli.cli.evidence import evidence_on
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.bayes_error import BayesError, estimate_bayes_error
-from mbbcli.engine.analysis.held_out import HeldOut
-from mbbcli.engine.analysis.losses import Answers
 from mbbcli.threads import use_one_thread
 
 Arrays = dict[str, np.ndarray]

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from common import print_table
 from known_truth import numeric
+from mbbcli.cli.evidence import evidence_on, the_stack
 from real_tables import LARGE, SMALL, real_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
 
-from mbbcli.cli.evidence import evidence_on, the_stack
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine.analysis.diagnosis import Diagnosis, diagnosed

@@ -21,35 +21,34 @@ from mbbcli.engine.fit import estimated, fit
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised
 from mbbcli.engine.parts import Arrays, put_together, taken_apart
 from mbbcli.engine.posteriors.estimate import Estimate, Posteriors
-from mbbcli.engine.rows import Rows
-from mbbcli.engine.settings import ESTIMATORS, STORED, Settings
-from mbbcli.engine.training.trained import Trained
+from mbbcli.engine.scoring import decided, relative_costs
+from mbbcli.engine.settings import STORED, Settings
+from mbbcli.engine.training.trained import Trained, absorbs_scaling, bytes_to_predict
 from mbbcli.errors import MbbError
 from mbbcli.model.description import Description, Origin
 from mbbcli.model.encoding import Encoder
 from mbbcli.model.file import damaged, read_model_file, write_model_file
-from mbbcli.model.migrations import from_format_1
-from mbbcli.model.outlook import Outlook, held_out_answers
+from mbbcli.model.migrations import migrated
+from mbbcli.model.outlook import Outlook
+from mbbcli.model.preparation import Prepared, report_folding
 from mbbcli.threads import one_thread
 
 
-class Groundwork(NamedTuple):
-    """Encoded rows and their estimate, on which any number of models can be trained."""
+class EstimatedRows(NamedTuple):
+    """Rows in their folds and their estimate, on which any number of models can be trained."""
 
-    encoder: Encoder
-    rows: Rows
+    prepared: Prepared
     estimate: Estimate
     seconds: float
 
     @classmethod
-    def of(cls, data: Dataset, settings: Settings, seed: int) -> Self:
-        ESTIMATORS[settings.estimator].load()  # that is start-up, and no part of the fit's time
+    def of(cls, data: Dataset, settings: Settings, seed: int, independent: bool = False) -> Self:
+        settings.lineup.load()  # that is start-up, and no part of the fit's time
         began = perf_counter()
-        encoder = Encoder.fit(data.features)
-        rows = encoder.rows(data, seed)
+        prepared = Prepared.of(data, seed, independent)
         with one_thread():
-            estimate = estimated(rows, settings, seed)
-        return cls(encoder, rows, estimate, perf_counter() - began)
+            estimate = estimated(prepared.rows, settings, seed)
+        return cls(prepared, estimate, perf_counter() - began)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,7 @@ class Classifier:
     history: History | None = None
     origin: Origin | None = None
     program: str = f"mbb {__version__}"  # that trained it
+    holds_rows: bool = False  # whether training rows can be read back from it
     seconds: float | None = None  # the fit's time, which is not saved
 
     @classmethod
@@ -79,31 +79,30 @@ class Classifier:
         *,
         costs: Floats | None = None,
         schema: Schema | None = None,
-        groundwork: Groundwork | None = None,
+        shared: EstimatedRows | None = None,
         independent: bool = False,
         traced: bool = False,
     ) -> Self:
         """Train on all of `data`. `traced` adds a history.
 
-        Given their groundwork, it is one of several to be tested, and needs no outlook. Else the
-        outlook allows for copies and series, unless the rows are `independent`.
+        The folds allow for copies and series, unless the rows are `independent`. Given a `shared`
+        estimate, the classifier is one of several to be tested, and needs no outlook.
         """
-        encoder, rows, estimate, earlier = groundwork or Groundwork.of(data, settings, seed)
-        began = perf_counter() - earlier
-        costs = np.ones(rows.classes, np.float32) if costs is None else costs.astype(np.float32)
+        prepared, estimate, earlier = shared or EstimatedRows.of(data, settings, seed, independent)
+        began, (encoder, folding, rows) = perf_counter() - earlier, prepared
+        costs = np.ones(rows.classes) if costs is None else costs.astype(np.float64)
         with one_thread():
-            found = fit(rows, estimate, settings, seed, costs)
+            found = fit(rows, estimate, settings, seed, relative_costs(costs, rows.counts))
             run, points = found.run, found.points
             curves = history(run, rows, points) if traced and run and points else None
             outlook = None
-            if not groundwork:
+            if not shared:
+                report_folding(folding)
                 estimator = partial(estimated, settings=settings, seed=seed)
-                answers = held_out_answers(data, rows, estimate, estimator, seed, independent)
-                outlook = Outlook.of(found, rows, answers, costs, encoder.columns)
+                outlook = Outlook.of(prepared, estimate, found.marks, costs, estimator, seed)
         schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))
-        known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
         return cls(
-            encoder,
+            encoder.unrounded() if absorbs_scaling(found.rule) else encoder,
             found.rule,
             found.kind,
             data.classes,
@@ -111,10 +110,11 @@ class Classifier:
             settings,
             settings.penalty,
             seed,
-            schema.model_copy(update=known),
+            _as_learned(schema, data, encoder),
             tuple(rows.counts.tolist()),
             outlook,
             curves,
+            holds_rows=found.holds_rows,
             seconds=perf_counter() - began,
         )
 
@@ -125,10 +125,8 @@ class Classifier:
 
     @property
     def size(self) -> int:
-        """In bytes, of the rule's arrays."""
-        arrays: Arrays = {}
-        taken_apart(self.rule, "rule", arrays)
-        return sum(array.nbytes for array in arrays.values())
+        """In bytes, of every constant that it needs to predict; names are not counted."""
+        return bytes_to_predict(self.rule, len(self.encoder.scaling.mean))
 
     def predict(self, features: Any) -> Ints:
         """Each row's place in `classes`. The rows are a frame, an array or lists."""
@@ -140,8 +138,7 @@ class Classifier:
 
     def decide(self, probabilities: Floats) -> Ints:
         """The class whose miss would be expected to cost most."""
-        predicted: Ints = (probabilities * self.costs).argmax(axis=1)
-        return predicted
+        return decided(probabilities, self.costs)
 
     def _of_posteriors(self, features: Any, then: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """In float64, so that a row's values do not depend on the rows beside it."""
@@ -164,6 +161,8 @@ class Classifier:
             costs=tuple(self.costs.tolist()),
             table=self.schema,
             categories=self.encoder.categories,
+            pooled=self.encoder.pooled,
+            holds_rows=self.holds_rows,
             scaling=taken_apart(self.encoder.scaling, "scaling", arrays),
             rule=taken_apart(self.rule, "rule", arrays),
             outlook=self.outlook,
@@ -176,9 +175,7 @@ class Classifier:
     def load(cls, path: Path | str) -> Self:
         version, text, arrays = read_model_file(Path(path))
         try:
-            described = json.loads(text)
-            if version == 1:
-                described, arrays = from_format_1(described, arrays)
+            described, arrays = migrated(version, json.loads(text), arrays)
             loaded = cls._assembled(Description.model_validate(described), arrays)
             loaded._check_parts()
         except MbbError:
@@ -189,12 +186,13 @@ class Classifier:
 
     @classmethod
     def _assembled(cls, saved: Description, arrays: Arrays) -> Self:
+        scaling = put_together(saved.scaling, arrays)
         return cls(
-            Encoder(saved.table.features, saved.categories, put_together(saved.scaling, arrays)),
+            Encoder(saved.table.features, saved.categories, scaling, saved.pooled),
             put_together(saved.rule, arrays),
             saved.kind,
             saved.classes,
-            np.array(saved.costs, np.float32),
+            np.array(saved.costs),
             Settings.model_validate(saved.settings, context=STORED),
             saved.beta,
             saved.seed,
@@ -204,6 +202,7 @@ class Classifier:
             _history_of(saved.history) if saved.history else None,
             saved.origin,
             saved.program,
+            saved.holds_rows,
         )
 
     def _check_parts(self) -> None:
@@ -222,8 +221,19 @@ class Classifier:
             raise ValueError
 
 
+def _as_learned(schema: Schema, data: Dataset, encoder: Encoder) -> Schema:
+    """With the values that training saw, and no trace of the categories that it pooled."""
+    spellings = {
+        name: {known: typed[known] for known in encoder.categories[name] if known in typed}
+        for name, typed in schema.spellings.items()
+        if name in encoder.categories
+    }
+    known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
+    return schema.model_copy(update=known | {"spellings": schema.spellings | spellings})
+
+
 def _ranges(data: Dataset, encoder: Encoder) -> dict[str, tuple[float, float]]:
-    x = encoder.numbers(data.features)
+    x = encoder.numbers(data.features).astype(np.float64, copy=False)
     names = [name for name in encoder.columns if name not in encoder.categories]
     ends = zip(names, np.fmin.reduce(x).tolist(), np.fmax.reduce(x).tolist(), strict=True)
     return {name: (low, high) for name, low, high in ends if -np.inf < low <= high < np.inf}

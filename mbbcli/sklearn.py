@@ -43,6 +43,7 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are the flags of `mbb train`, and None leaves one at its default;
     `random_state` is `--seed`, and `class_weight` is `--cost` or, as "balanced", `--balance`.
+    `estimator` may also be a classifier object, whose posteriors the small model then follows.
     X needs no scaling, and may hold gaps and text columns.
     After `fit`, `classifier_` is the model that `mbb train` would have made.
     """
@@ -51,8 +52,9 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         *,
         model: str | None = None,
+        max_bytes: int | str | None = None,
         objective: str | None = None,
-        estimator: str | None = None,
+        estimator: Any = None,
         neighbours: int | None = None,
         beta: float | None = None,
         prototypes: int | None = None,
@@ -66,10 +68,12 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rounds: int | None = None,
         anchors: int | None = None,
         noise: float | None = None,
+        independent: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.model = model
+        self.max_bytes = max_bytes
         self.objective = objective
         self.estimator = estimator
         self.neighbours = neighbours
@@ -85,12 +89,15 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.rounds = rounds
         self.anchors = anchors
         self.noise = noise
+        self.independent = independent
         self.class_weight = class_weight
         self.random_state = random_state
 
     def fit(self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None) -> Self:  # noqa: N803
         """Rows with the same entry in `groups` stay together whenever rows are held out."""
-        given = {name: value for name, value in self.get_params().items() if value is not None}
+        given = {
+            name: value for name, value in self.get_params(deep=False).items() if value is not None
+        }
         settings = checked_settings(**{k: given[k] for k in Settings.model_fields if k in given})
 
         targets = validate_data(self, y=y)
@@ -105,7 +112,12 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups))
         report_typos(rows.classes, rows.class_counts())
         self.classifier_ = Classifier.fit(
-            rows, settings, self._seed(), costs=self._costs(classes, rows), schema=schema
+            rows,
+            settings,
+            self._seed(),
+            costs=self._costs(classes, rows),
+            schema=schema,
+            independent=self.independent,
         )
         self.classes_ = classes
         return self

@@ -4,15 +4,15 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on
 from mbbcli.cli.options import seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading, open_source
+from mbbcli.diagnose import evidence_on
 from mbbcli.engine.analysis.bayes_error import neighbour_bounds
 from mbbcli.engine.numerics.arrays import stream
-from mbbcli.model.outlook import report_folding
+from mbbcli.model.preparation import report_folding
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.tables import show, show_json
 from mbbcli.threads import one_thread
@@ -34,9 +34,9 @@ def bayes_error(data: str, seed: int, costs: Costs, reading: Reading, output_for
     with working("Reading") as progress, one_thread():
         source = open_source(data, reading)
         rows = source.whole(seed)
-        evidence = evidence_on(rows, costs, reading.independent, seed, progress)
-        bounds = None if costs else neighbour_bounds(evidence.folding, stream(seed, "bounds"))
-    report_folding(evidence.folding, rows)
+        evidence, folding = evidence_on(rows, costs, reading.independent, seed, progress)
+        bounds = None if costs else neighbour_bounds(evidence.rows, stream(seed, "bounds"))
+    report_folding(folding)
     exact = source.mixture.bayes_error(costs.weights(rows)) if source.mixture else None
     findings = Findings.of(evidence, costs, bounds, exact)
     if output_format == "json":

@@ -7,16 +7,16 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.evidence import evidence_on, the_stack
 from mbbcli.cli.options import seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading, open_source
+from mbbcli.diagnose import evidence_on, the_stack
 from mbbcli.engine.analysis.diagnosis import diagnosed
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.errors import MbbError
-from mbbcli.model.outlook import report_folding
+from mbbcli.model.preparation import report_folding
 from mbbcli.report.bayes_error import Findings
 from mbbcli.report.diagnosis import Report
 from mbbcli.report.tables import show, show_json
@@ -52,15 +52,12 @@ def diagnose(
     with working("Reading") as progress, one_thread():
         source = open_source(data, reading)
         rows = source.whole(seed)
-        evidence = evidence_on(rows, costs, reading.independent, seed, progress)
-        if not len(evidence.folding.rows.held):
-            raise MbbError(
-                f"{source.name} has too few rows to hold any out. That takes ten rows, and "
-                "three of one class."
-            )
+        evidence, folding = evidence_on(rows, costs, reading.independent, seed, progress)
+        if not len(evidence.rows.held):
+            raise MbbError(f"{source.name} has too few rows to hold any out. That takes ten rows.")
         found = diagnosed(evidence, the_stack(seed), stream(seed, "diagnosis"), progress)
-    report_folding(evidence.folding, rows)
-    report = Report(source.name, rows, evidence.folding, Findings.of(evidence, costs), found)
+    report_folding(folding)
+    report = Report(source.name, rows, folding, Findings.of(evidence, costs), found)
     if output_format == "json":
         show_json(report.facts())
     elif output_format == "csv":

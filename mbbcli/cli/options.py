@@ -81,6 +81,7 @@ def setting_option(name: str, usual: str | None, **kind: Any) -> Decorator:
 
     field = Settings.model_fields[name]
     metavar = f"[{'|'.join(CHOICES[name])}]" if name in CHOICES else METAVARS.get(field.annotation)
+    metavar = "N" if name == "max_bytes" else metavar
     default = usual or field.default
     kind.setdefault("help", f"{field.description}{f'  [default: {default}]' if default else ''}")
     return click.option(flag_of(name), multiple=True, metavar=metavar or "N[,N]...", **kind)
@@ -105,19 +106,19 @@ def settings_options(model: str | None = None) -> Decorator:
 
     `model` is the command's own default, for the help.
     """
-    from mbbcli.engine.settings import CHOICES, Settings
+    from mbbcli.engine.settings import CHOICES, OPEN_CHOICES, Settings
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathered(**options: Any) -> Any:
             typed = {name: options.pop(name) for name in Settings.model_fields}
-            if ":" in (typed["objective"] or ""):
+            if any(":" in (typed[name] or "") for name in OPEN_CHOICES):
                 sys.path.append(str(Path.cwd()))
             given = {name: value for name, value in typed.items() if value is not None}
             return command(given=given, **options)
 
         for name in reversed(Settings.model_fields):
-            is_closed = name in CHOICES and name != "objective"
+            is_closed = name in CHOICES and name not in OPEN_CHOICES
             kind = click.Choice(list(CHOICES[name])) if is_closed else str
             usual = model if name == "model" else None
             setting_option(name, usual, type=kind, callback=once)(gathered)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks
+from mbbcli.engine.categories import FEW_CATEGORIES, codes_of
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, narrowed
 from mbbcli.engine.numerics.columns import median_and_bulk, some_rows
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import Rows
@@ -13,6 +14,7 @@ from mbbcli.engine.rows import Rows
 # to the last bit, and training, which magnifies any difference, takes the same course.
 STEPS = 1024
 
+MOST_ONE_HOT = 1000  # categories of a column
 SPAN = 2.0  # the distance that its ramps put between the two ends of a column
 MOST_PIECES, ALL_PIECES = 16, 128  # of one column, and of a table
 
@@ -67,12 +69,32 @@ class Pieces(Part):
         return ramps
 
 
+class Columns(Part):
+    """Some columns as they are."""
+
+    columns: Ints
+
+    def __call__(self, x: Floats) -> Floats:
+        return x.take(self.columns, axis=1)
+
+
 class GapFlags(Part):
     columns: Ints
 
     def __call__(self, x: Floats) -> Floats:
         flags: Floats = np.isnan(x.take(self.columns, axis=1)).astype(x.dtype)
         return flags
+
+
+class Matches(Part):
+    """Whether a column holds a certain category."""
+
+    columns: Ints
+    codes: Ints
+
+    def __call__(self, x: Floats) -> Floats:
+        marks: Floats = (x.take(self.columns, axis=1) == self.codes.astype(x.dtype)).astype(x.dtype)
+        return marks
 
 
 class Lookup(Part):
@@ -106,17 +128,18 @@ class Embedding(Part):
 
 def standard_embedding(rows: Rows) -> Embedding:
     """The paper's standardised features, with gap flags and a one-hot column for each category."""
-    return Embedding((fenced_scores(rows), *_marks(rows)))
+    marks = GapFlags(gappy_columns(rows)), matches(rows, MOST_ONE_HOT)
+    return Embedding((fenced_scores(rows), *(block for block in marks if len(block.columns))))
 
 
 def short_tailed_embedding(rows: Rows) -> Embedding:
-    """The same with heavy tails shortened, since they would decide every distance."""
+    """Heavy tails are shortened, since they would decide every distance."""
     return Embedding((_short_tails(rows), *_marks(rows)))
 
 
-def threshold_embedding(rows: Rows, relevance: Floats | None = None) -> Embedding:
-    """The same with piecewise-linear ramps, of which the more relevant columns (d,) get more."""
-    return Embedding((_short_tails(rows), *_marks(rows), pieces(rows, relevance)))
+def threshold_embedding(rows: Rows) -> Embedding:
+    """The same with piecewise-linear ramps."""
+    return Embedding((_short_tails(rows), *_marks(rows), pieces(rows)))
 
 
 def fenced_scores(rows: Rows) -> Scores:
@@ -132,14 +155,39 @@ def _short_tails(rows: Rows) -> ShortTails:
     return ShortTails(scores, 2 * median_and_bulk(scores(some_rows(rows.x, 2000)))[1])
 
 
+def gappy_columns(rows: Rows) -> Ints:
+    return np.flatnonzero(np.isnan(rows.x.min(axis=0)) & (rows.levels == 0))
+
+
+def matches(rows: Rows, most: int) -> Matches:
+    """A one-hot feature for each of a column's `most` commonest categories."""
+    pairs = [
+        (column, code)
+        for column in np.flatnonzero(rows.levels).tolist()
+        for code in sorted(_by_count(rows, column)[:most].tolist())
+    ]
+    return Matches(*map(narrowed, np.array(pairs, np.intp).reshape(-1, 2).T))
+
+
+def _by_count(rows: Rows, column: int) -> Ints:
+    counts = np.bincount(codes_of(rows, column), minlength=rows.levels[column] + 1)[:-1]
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+
 def _marks(rows: Rows) -> list[Block]:
-    gaps = np.flatnonzero(np.isnan(rows.x.min(axis=0)) & (rows.levels == 0))
+    """Gap flags, and a one-hot feature for each of a column's commonest categories.
+
+    The others get random directions among those features, which keep them about as far apart.
+    """
+    gaps, most = gappy_columns(rows), FEW_CATEGORIES
     blocks: list[Block] = [GapFlags(gaps)] if len(gaps) else []
     for column in np.flatnonzero(rows.levels).tolist():
-        levels = int(rows.levels[column])
-        counts = np.bincount(np.fmin(rows.x[:, column], levels).astype(np.intp), None, levels + 1)
-        one_hot = np.eye(levels + 1, levels, dtype=np.float32)[:, counts[:-1] > 0]
-        blocks.append(Lookup(column, one_hot))
+        common, others = np.split(_by_count(rows, column), [most])
+        vectors = np.zeros((rows.levels[column] + 1, len(common)), np.float32)
+        vectors[np.sort(common), np.arange(len(common))] = 1
+        if len(others):
+            vectors[others] = np.random.default_rng(0).normal(0, most**-0.5, (len(others), most))
+        blocks.append(Lookup(column, vectors))
     return blocks
 
 

@@ -1,154 +1,168 @@
 """From rows, their estimate and settings to a rule that classifies."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.embedding import Embedding, standard_embedding
-from mbbcli.engine.numerics.arrays import Floats, normalised, some, stream
-from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors, regrets
-from mbbcli.engine.posteriors.stacking import stack
+from mbbcli.engine.numerics.arrays import Floats, stream
+from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors
+from mbbcli.engine.posteriors.stacking import combined, stack
 from mbbcli.engine.rows import Rows
-from mbbcli.engine.settings import AUTO, ESTIMATORS, PLUG_IN, RECIPES, Settings
-from mbbcli.engine.training.augmentation import Augmenter, Points
-from mbbcli.engine.training.calibration import fitted_calibration
-from mbbcli.engine.training.loop import end_of, train
-from mbbcli.engine.training.objective import Examples, Schedule
-from mbbcli.engine.training.selection import (
-    GROWTH,
-    Judge,
-    Run,
-    Trainer,
-    grown,
-    judge_of,
-    smallest,
-)
-from mbbcli.engine.training.supervised import Distillation
-from mbbcli.engine.training.trained import Trained
+from mbbcli.engine.settings import AUTO, PLUG_IN, RECIPES, Settings
+from mbbcli.engine.training.augmentation import Points, exam_and_supply
+from mbbcli.engine.training.calibration import fitted_calibration, fitted_temperature
+from mbbcli.engine.training.exam import Exam, Marks
+from mbbcli.engine.training.ladder import Candidate, Rung, best_of, climbed
+from mbbcli.engine.training.recipes import PERCEPTRON, SCALED_PROTOTYPES, Recipe
+from mbbcli.engine.training.runs import Plan, Run, Task, run
+from mbbcli.engine.training.sizing import Sizer
+from mbbcli.engine.training.trained import Trained, compact_costs
+from mbbcli.errors import MbbError
 
 MAJORITY = "majority"
-POINTS, POINT_CELLS = 4000, 4_000_000  # for an effort of 1; a wide table gets fewer points
-MOST_EFFORT = 45  # past this, runs take minutes and gain little
-MOST_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
-START_ROWS = 1000  # a class, which is enough for a start's k-means
+# Under a budget, several plans train briefly, and the best of them then trains at length.
+HEAT_EFFORT, FINAL_EFFORT = 6, 50
+GREEDS = (1, 4)
+PLUG_IN_HANDICAP = 2.5  # in shortfall: what a small model is worth beside a plug-in
 
 
 class Fit(NamedTuple):
     kind: str  # the model that was kept
     rule: Posteriors  # it predicts the class with the largest cost-weighted posterior
-    # How far its error and its mean cost exceed the plug-in rule's, by the estimate's own account.
-    excess: float = 0.0
-    regret: float = 0.0
+    marks: Marks = Marks()
+    holds_rows: bool = False
     run: Run | None = None
     points: Points | None = None  # that training never saw, with cost-weighted posteriors
-
-
-class Task(NamedTuple):
-    """What all runs of one fit share."""
-
-    rows: Rows
-    costs: Floats  # (C,) of missing each class
-    seed: int
-    points: Callable[[int], Points] | None = None  # gives so many; None to learn from the rows
 
 
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
     """The posteriors, by the estimator that the settings name."""
     options = {"count": settings.neighbours} if settings.neighbours else {}
-    members = [partial(member, **options) for member in ESTIMATORS[settings.estimator].members]
+    members = [partial(member, **options) for member in settings.lineup.members]
     return stack(members, rows, stream(seed, settings.estimator))
 
 
 def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Floats) -> Fit:
-    """The model that the settings ask for. `costs` (C,) are those of missing each class."""
+    """The model that the settings ask for. `costs` (C,) are the relative ones of a miss."""
     if settings.model == PLUG_IN:
-        return Fit(PLUG_IN, estimate.posteriors)
-    augmenter = Augmenter(rows, settings.noise)
-    judge = judge_of(rows, estimate, costs, augmenter, stream(seed, "judge"))
-    if not settings.objective_type.follows_estimate:
-        run = supervised(Task(rows, costs, seed), settings)
-        return _calibrated(settings.model, run, judge, costs)
+        return Fit(PLUG_IN, estimate.posteriors, holds_rows=not estimate.shareable)
+    points, supply = exam_and_supply(rows, estimate, settings.noise, stream(seed, "points"))
+    exam, follows = Exam.of(points, rows, estimate, costs), settings.objective_type.follows_estimate
+    task = Task(rows, costs, seed, supply if follows else None)
+    recipes = [PERCEPTRON, SCALED_PROTOTYPES] if settings.model == AUTO else [settings.recipe]
+    if not recipes[0].is_compact:
+        exam = exam.of_decisions(settings.lineup.slack)
+    priors = Priors((rows.counts / len(rows)).astype(np.float32))
+    majority = Fit(MAJORITY, priors, exam.marked(priors(points.x)))
 
-    asked = estimate.quick or estimate.posteriors
-    task = Task(rows, costs, seed, augmenter.supply(asked, stream(seed, "points")))
-
-    def trainers(kind: str) -> list[Trainer]:
-        """On the directions that matter, if the estimate found any; and on all features."""
-        embeddings = [RECIPES[kind].embedding(rows, estimate.relevance)]
-        if estimate.directions is not None:
-            embeddings.insert(0, Embedding(standard_embedding(rows).blocks, estimate.directions))
-        own = settings.model_copy(update={"model": kind})
-        return [partial(_run, task, own, embedding) for embedding in embeddings]
-
-    if settings.model == AUTO:
-        allowances = [recipe.allowance for recipe in RECIPES.values()]
-        if not (found := smallest(map(trainers, RECIPES), allowances, judge)):
-            return Fit(PLUG_IN, estimate.posteriors)
-        kind, run = list(RECIPES)[found[0]], found[1]
+    # The size is chosen without the penalty, or a penalty would be blamed on too few prototypes.
+    unpenalised = settings.model_copy(update={"beta": None})
+    search = Search(task, unpenalised, exam, Sizer(task, estimate.relevance, settings.shape))
+    if settings.max_bytes:
+        best = search.within(settings.max_bytes, recipes)
     else:
-        kind, recipe = settings.model, RECIPES[settings.model]
-        # Nothing is then left to grow. A perceptron still has its warm-up, which may be too short.
-        is_settled = settings.rounds is not None and settings.prototypes
-        room = 1 if is_settled else MOST_EFFORT / recipe.effort
-        tolerance = recipe.tolerance * ESTIMATORS[settings.estimator].slack
-        run = grown(trainers(kind), judge, tolerance, room)
-    if run.regret > judge.majority_regret:
-        majority = Priors(rows.counts / len(rows))
-        scores = majority(judge.points.x) * costs
-        return Fit(MAJORITY, majority, *_excesses(scores, judge, costs))
-    return _calibrated(kind, run, judge, costs)
+        rungs = search.rungs(recipes[0], estimate.directions)
+        best = climbed(rungs if follows else rungs[:1], majority.marks)
+    if settings.beta:
+        best = replace(search, settings=settings).trained(best.run.plan)
+    elif follows and majority.marks.shortfall < best.marks.shortfall:
+        return majority
+
+    kind = next(name for name, recipe in RECIPES.items() if recipe is best.run.plan.recipe)
+    weighted = points._replace(posteriors=exam.targets)
+    found = Fit(kind, best.rule, best.marks, run=best.run, points=weighted)
+    if settings.model == AUTO and not settings.max_bytes:
+        return _plug_in_if_better(found, rows, estimate, exam)
+    return found
 
 
 def supervised(task: Task, settings: Settings) -> Run:
     """One run on the labels, in which the estimate has no part."""
-    return _run(task, settings, RECIPES[settings.model].embedding(task.rows, None), growth=0)
+    sizer, recipe = Sizer(task, None, settings.shape), settings.recipe
+    embedding, (width, effort, _) = sizer.whole(recipe), recipe.ladder[0]
+    plan = Plan(recipe, embedding, sizer.shape(recipe.family, width, embedding), effort)
+    return run(task, plan, settings.training)
 
 
-def _run(task: Task, settings: Settings, embedding: Embedding, growth: int) -> Run:
-    """Start a model, warm it up if its kind needs that, and descend on the objective."""
-    rows, rng = task.rows, stream(task.seed, "training")
-    recipe, objective_type = RECIPES[settings.model], settings.objective_type
-    defaults = recipe.defaults_for(objective_type)
-    effort = ESTIMATORS[settings.estimator].efforts.get(settings.model, recipe.effort)
-    effort *= GROWTH**growth
+@dataclass(frozen=True)
+class Search:
+    """Trains and marks the candidates of one fit."""
 
-    features = embedding(rows.x[:1]).shape[1]
-    most = MOST_CELLS // (rows.x.shape[1] + features + rows.classes)
-    examples = _examples(task, embedding, effort, most, rng)
-    shape = recipe.shape(rows, features, growth) | defaults.shape
-    shape |= {name: given for name in shape if (given := getattr(settings, name))}
-    model = recipe.start(*examples.typical(START_ROWS, rng), rows.classes, rng, **shape)
-    if recipe.warm_up and objective_type.moves_boundary:
-        model = end_of(train(model, Distillation(examples, Schedule(effort), rng), recipe.warm_up))
-        effort /= recipe.effort  # the objective then has little left to do
-    objective = objective_type(examples, settings.schedule(effort), rng)
-    return Run(embedding, objective, train(model, objective, settings.descent(defaults.descents)))
+    task: Task
+    settings: Settings
+    exam: Exam
+    sizer: Sizer
+
+    def trained(self, plan: Plan) -> Candidate:
+        found, (x, _, weights, _) = run(self.task, plan, self.settings.training), self.exam.points
+        if self.task.points and not (plan.recipe.warm_up or self.settings.beta):
+            found = self._never_worse(found)
+        calibrate = fitted_temperature if plan.recipe.is_compact else fitted_calibration
+        calibration = calibrate(found.scores(x), self.exam.targets, weights)
+        rule = Trained(plan.embedding, found.model, calibration, compact_costs(self.task.costs))
+        if plan.recipe.is_compact or self.settings.max_bytes:
+            rule = rule.in_eight_bits()
+        return Candidate(found, rule, self.exam.marked(rule(x)))
+
+    def rungs(self, recipe: Recipe, directions: Floats | None) -> list[Rung]:
+        """The recipe's ladder. Plain prototypes first try the directions that matter, if any."""
+        settings, sizer = self.settings, self.sizer
+        is_shaped = bool(settings.hidden or settings.prototypes)
+
+        def rung(height: int, below: Candidate | None) -> Iterator[Candidate]:
+            width, effort, budget = recipe.ladder[height]
+            embeddings = [sizer.whole(recipe)]
+            if recipe.is_compact:
+                if not is_shaped and (size := sizer.within(budget, recipe, recipe.family, width)):
+                    embeddings, width = [size.embedding], size.width
+            else:
+                effort *= settings.lineup.haste
+                if below:
+                    embeddings = [below.rule.embedding]
+                elif directions is not None and self.task.points:
+                    embeddings.insert(0, replace(embeddings[0], directions=directions))
+            for embedding in embeddings:
+                shape = sizer.shape(recipe.family, width, embedding)
+                yield self.trained(Plan(recipe, embedding, shape, effort))
+
+        is_settled = is_shaped and settings.rounds is not None and not recipe.warm_up
+        return [partial(rung, height) for height in range(1 if is_settled else len(recipe.ladder))]
+
+    def within(self, budget: int, recipes: list[Recipe]) -> Candidate:
+        plans: dict[str, Plan] = {}
+        for recipe in recipes:
+            for family in recipe.families:
+                for greed in GREEDS:
+                    if size := self.sizer.within(budget, recipe, family, greed=greed):
+                        plan = Plan(recipe, size.embedding, size.shape, HEAT_EFFORT)
+                        plans.setdefault(repr(size.shape), plan)
+        if not plans:
+            least = min(map(self.sizer.least_bytes, recipes))
+            raise MbbError(
+                f"No model of these rows fits in {budget:,} bytes. The least is {least:,}: "
+                "raise --max-bytes."
+            )
+        winner = best_of(map(self.trained, plans.values()))
+        return best_of([winner, self.trained(winner.run.plan._replace(effort=FINAL_EFFORT))])
+
+    def _never_worse(self, found: Run) -> Run:
+        """Where the rounds have only spoilt the start, the start stays."""
+        x, start = found.plan.embedding(self.exam.points.x), found.path[0]
+        before, after = (self.exam.regret(m.scores(x).argmax(axis=1)) for m in (start, found.model))
+        return (
+            found._replace(path=found.path | {max(found.path): start}) if before < after else found
+        )
 
 
-def _examples(
-    task: Task, embedding: Embedding, effort: float, most: int, rng: np.random.Generator
-) -> Examples:
-    rows, costs = task.rows, task.costs
-    if task.points is None:
-        used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
-        return Examples(embedding(used.x), used.labels, costs, len(rows))
-    count = min(round(effort * min(POINTS, POINT_CELLS / rows.x.shape[1])), most)
-    x, labels, _, posteriors = task.points(count)
-    return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
-
-
-def _calibrated(kind: str, run: Run, judge: Judge, costs: Floats) -> Fit:
-    x, _, weights, weighted = judge.points
-    scores = run.model.scores(run.embedding(x))
-    rule = Trained(run.embedding, run.model, fitted_calibration(scores, weighted, weights), costs)
-    return Fit(kind, rule, *_excesses(scores, judge, costs), run, judge.points)
-
-
-def _excesses(scores: Floats, judge: Judge, costs: Floats) -> tuple[float, float]:
-    """How much more than the plug-in rule the best of these scores errs, and how much it costs."""
-    _, _, weights, weighted = judge.points
-    predicted, posteriors = scores.argmax(axis=1), weighted / costs
-    more = regrets(posteriors, predicted) - regrets(posteriors, weighted.argmax(axis=1))
-    return float(np.mean(weights * more)), judge.regret(predicted)
+def _plug_in_if_better(found: Fit, rows: Rows, estimate: Estimate, exam: Exam) -> Fit:
+    """Made of the members that store no rows."""
+    members = [member for member in estimate.members if member.shareable]
+    if not members or found.marks.shortfall < PLUG_IN_HANDICAP:
+        return found
+    plug_in = combined(members, rows)
+    marks = exam.marked(plug_in.posteriors(exam.points.x))
+    is_better = marks.shortfall + PLUG_IN_HANDICAP < found.marks.shortfall
+    return Fit(PLUG_IN, plug_in.posteriors, marks) if is_better else found

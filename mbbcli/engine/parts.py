@@ -46,3 +46,10 @@ def put_together(outline: Any, arrays: Arrays) -> Any:
         return arrays[outline["array"]]
     values = {key: put_together(item, arrays) for key, item in outline.items() if key != "part"}
     return Part.kinds[outline["part"]](**values)
+
+
+def byte_count(value: Any) -> int:
+    """The bytes of all arrays in a part."""
+    arrays: Arrays = {}
+    taken_apart(value, "", arrays)
+    return sum(array.nbytes for array in arrays.values())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,7 @@ from numpy.typing import NDArray
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.numerics.columns import median_and_fences
 
-FOLDS = 5
 ALWAYS_TRAINS = -1
-LEAST_CLASS_ROWS = 3  # with fewer, holding one out would leave little of the class to learn from
-ENOUGH_HELD_OUT = 4000  # rows that fix an error to within 0.8 points
-LEAST_HELD_SHARE = 1 / 16  # or the held-out rows could not tell what so many more have learned
-PLENTY = 400_000  # from so many rows, a second fold's model no longer improves on the first's
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +20,14 @@ class Rows:
     labels: Ints  # (n,) in 0…classes − 1; a class may have no rows
     classes: int
     folds: Ints  # (n,) the fold in which a row is held out, or ALWAYS_TRAINS
+    units: Ints  # (n,) rows with the same number depend on each other, and stay together
+    times: Floats | None = None  # (n,) with these, a fold is predicted from earlier rows alone
+
+    @classmethod
+    def unfolded(cls, x: Floats, levels: Ints, labels: Ints, classes: int) -> Self:
+        """Independent rows, of which none is held out yet."""
+        labels = np.asarray(labels, np.intp)
+        return cls(x, levels, labels, classes, np.full(len(x), ALWAYS_TRAINS), np.arange(len(x)))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -49,8 +52,20 @@ class Rows:
         return median_and_fences(self.x)
 
     def take(self, rows: Ints) -> Self:
-        x = self.x.take(rows, axis=0)
-        return replace(self, x=x, labels=self.labels[rows], folds=self.folds[rows])
+        return replace(
+            self,
+            x=self.x.take(rows, axis=0),
+            labels=self.labels[rows],
+            folds=self.folds[rows],
+            units=self.units[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+    def before(self, fold: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows from which a fold may be forecast: earlier ones, of other units."""
+        assert self.times is not None
+        is_earlier: NDArray[np.bool_] = self.times < self.times[fold].min()
+        return is_earlier & ~np.isin(self.units, self.units[fold])
 
     def of_class(self, label: int) -> Ints:
         return self._by_class[self._firsts[label] :][: self.counts[label]]
@@ -79,56 +94,3 @@ def each_fold(folds: Ints) -> list[NDArray[np.bool_]]:
     """For each fold that has rows, which rows it holds out."""
     sizes = np.bincount(folds[folds != ALWAYS_TRAINS])
     return [folds == fold for fold in np.flatnonzero(sizes)]
-
-
-def stratified_folds(
-    labels: Ints, rng: np.random.Generator, count: int = FOLDS, least_rows: int = LEAST_CLASS_ROWS
-) -> Ints:
-    """Each row's fold, dealt class by class. Classes under `least_rows` always train."""
-    rows = rng.permutation(np.flatnonzero(np.bincount(labels)[labels] >= least_rows))
-    by_class = np.argsort(labels[rows].astype(np.min_scalar_type(labels.max())), kind="stable")
-    folds = np.full(len(labels), ALWAYS_TRAINS, np.intp)
-    folds[rows[by_class]] = np.arange(len(rows)) % count
-    return folds
-
-
-def group_folds(groups: Ints, labels: Ints, rng: np.random.Generator, count: int = FOLDS) -> Ints:
-    """Folds that keep each group whole, stratified by the label of its first row."""
-    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
-    return stratified_folds(labels[firsts], rng, count, least_rows=1)[places]
-
-
-def time_blocks(times: NDArray[Any], count: int = FOLDS) -> Ints:
-    """Runs of neighbouring times, from the latest back. Equal times share a run."""
-    later = len(times) - np.searchsorted(np.sort(times), times, "right")
-    blocks = later * count // len(times)
-    return blocks if blocks.any() else np.sign(later)  # nearly all rows share the first time
-
-
-def cross_validation_folds(
-    labels: Ints,
-    rng: np.random.Generator,
-    groups: Ints | None = None,
-    times: Floats | None = None,
-    count: int = FOLDS,
-) -> Ints:
-    """Folds that keep groups or runs of time whole, and else share out each class."""
-    if len(labels) < 2 * FOLDS:  # too few rows to spare any
-        return np.full(len(labels), ALWAYS_TRAINS, np.intp)
-    if groups is not None and np.ptp(groups):
-        return group_folds(groups, labels, rng, count)
-    if times is not None and np.ptp(times):
-        return time_blocks(times, count)
-    return stratified_folds(labels, rng, count)
-
-
-def fitting_folds(
-    labels: Ints, rng: np.random.Generator, groups: Ints | None = None, times: Floats | None = None
-) -> Ints:
-    """The folds of one fit. Each costs a training, so only as many are held out as it takes."""
-    wanted = max(ENOUGH_HELD_OUT, LEAST_HELD_SHARE * len(labels))
-    count = max(FOLDS, int(2 * len(labels) / wanted))
-    folds = cross_validation_folds(labels, rng, groups, times, count)
-    used = round(wanted * count / max(len(labels), 1)) if len(labels) < PLENTY else 1
-    folds[folds >= used] = ALWAYS_TRAINS
-    return folds

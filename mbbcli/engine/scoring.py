@@ -1,6 +1,7 @@
-"""How good predictions are. Labels index the classes; a measure that is undefined is None.
+"""Deciding under costs, the majority rule, and how good predictions are.
 
-Test rows may have classes that training lacked. Those come last, and have no probabilities.
+Labels index the classes, and a measure that is undefined is None. Test rows may have classes that
+training lacked. Those come last, and have no probabilities.
 """
 
 from typing import Literal, get_args
@@ -8,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, squared_norms
 
 Metric = Literal["error", "balanced-error", "cost", "auc", "log-loss"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -21,6 +22,26 @@ TITLES: dict[Metric, str] = {
 }
 
 LEAST_PROBABILITY = 1e-15  # so that one sure mistake does not make the log loss infinite
+LEAST_COST = 1e-12  # beside the greatest, so that float32 can still divide by it
+
+
+def relative_costs(costs: Floats, counts: Ints) -> Floats:
+    """The costs (C,) without their unit: missing a training row then costs 1 on average."""
+    ratios = (costs / costs.max()).clip(LEAST_COST)
+    relative: Floats = (ratios * counts.sum() / (ratios @ counts)).astype(np.float32)
+    return relative
+
+
+def decided(posteriors: Floats, costs: Floats) -> Ints:
+    """For each row, the class whose miss would be expected to cost most."""
+    predicted: Ints = (posteriors * (costs / costs.max())).argmax(axis=-1)
+    return predicted
+
+
+def majority_cost(counts: Ints, costs: Floats) -> float:
+    """The mean cost of a row under the best rule that always names one class."""
+    stakes = costs * counts / counts.sum()
+    return float(np.delete(stakes, stakes.argmax()).sum())
 
 
 def measured(
@@ -98,3 +119,27 @@ def _shares(keys: Ints, hits: ArrayLike, classes: int) -> list[float | None]:
     totals = np.bincount(keys, minlength=classes).tolist()
     counts = np.bincount(keys, hits, minlength=classes).tolist()
     return [count / total if total else None for count, total in zip(counts, totals, strict=True)]
+
+
+def regrets(posteriors: Floats, predicted: Ints) -> Floats:
+    """max f − f of the predicted class: each prediction's chance of an avoidable error."""
+    lost: Floats = posteriors.max(axis=1) - posteriors[np.arange(len(predicted)), predicted]
+    return lost
+
+
+def brier_scores(posteriors: Floats, labels: Ints) -> Floats:
+    """Each row's squared distance from its one-hot label."""
+    return squared_norms(posteriors - one_hot(labels, posteriors.shape[1]))
+
+
+def effective_rows(losses: Floats, costs: Floats, units: Ints) -> float:
+    """How many independent rows of equal cost would fix the mean loss as well (Kish, 1965).
+
+    One unit that is missed whole is imagined too, so that with no error the units are counted.
+    """
+    units = np.unique(units, return_inverse=True)[1]
+    lost, at_stake = np.bincount(units, losses), np.bincount(units, costs)
+    share = lost.sum() / at_stake.sum()
+    squares = np.sum((lost - share * at_stake) ** 2) + np.mean(at_stake**2)
+    count = (share * (1 - share) + 1 / len(lost)) * at_stake.sum() ** 2 / squares
+    return float(min(count, len(units)))

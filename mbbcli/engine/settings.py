@@ -1,6 +1,9 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Annotated, Any, NamedTuple, Self
@@ -17,6 +20,7 @@ from pydantic import (
 )
 
 from mbbcli.engine.models.perceptron import ACTIVATIONS
+from mbbcli.engine.posteriors.borrowed import borrowed, built
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.kernel import kernel_ridges
@@ -25,16 +29,18 @@ from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.trees import boosted_trees, lightgbm
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
-from mbbcli.engine.training.mbb import Mbb
+from mbbcli.engine.training.mbb import Distillation, Mbb
 from mbbcli.engine.training.objective import Objective, Schedule
 from mbbcli.engine.training.optimizers import Optimizer, adam, sgd
+from mbbcli.engine.training.runs import Training
 from mbbcli.engine.training.supervised import CrossEntropy, Mce, SquaredError
 from mbbcli.errors import WrongCallError
 
 AUTO, PLUG_IN = "auto", "plug-in"
+CONTROL = "distillation"
+OF_AUTO = ("mbb", CONTROL)  # the objectives
 STORED = "stored"  # the context of settings from a model file, which must import nothing
 
-# From small to large, which is the order in which `auto` tries them.
 RECIPES = {
     "prototypes": recipes.PROTOTYPES,
     "scaled-prototypes": recipes.SCALED_PROTOTYPES,
@@ -42,6 +48,7 @@ RECIPES = {
 }
 OBJECTIVES: dict[str, type[Objective]] = {
     "mbb": Mbb,
+    "distillation": Distillation,
     "mce": Mce,
     "squared-error": SquaredError,
     "cross-entropy": CrossEntropy,
@@ -50,8 +57,8 @@ OBJECTIVES: dict[str, type[Objective]] = {
 
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
-    slack: float = 1  # a factor on the regret that a model may keep before it grows
-    efforts: Mapping[str, float] = {}  # in place of these models' own
+    slack: float = 0.6  # a factor on the regret that plain prototypes may keep before they grow
+    haste: float = 1  # a factor on the effort of plain prototypes
     load: Callable[[], object] = lambda: None  # the libraries that it needs
 
 
@@ -62,11 +69,18 @@ def _stack_libraries() -> None:
 
 ESTIMATORS = {
     "stack": Lineup(
-        (kernel_ridges, boosted_trees, logistic_regression, class_densities), load=_stack_libraries
+        (
+            kernel_ridges,
+            boosted_trees,
+            partial(boosted_trees, randomised=True),
+            logistic_regression,
+            class_densities,
+        ),
+        load=_stack_libraries,
     ),
     # Chosen for speed, which long training would undo.
-    "kernel": Lineup((kernel_ridges,), slack=5, efforts={"prototypes": 0.5}),
-    "neighbours": Lineup((neighbours,), slack=5),  # its votes are too noisy to follow closely
+    "kernel": Lineup((kernel_ridges,), slack=3, haste=1 / 3),
+    "neighbours": Lineup((neighbours,), slack=3),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 
@@ -78,6 +92,7 @@ CHOICES: dict[str, Collection[str]] = {
     "activation": ACTIVATIONS,
     "optimizer": OPTIMIZERS,
 }
+OPEN_CHOICES = ("objective", "estimator")  # which may also be a user's own, as module:name
 OF_MODELS = ("beta", "prototypes", "hidden", "activation")
 OF_OBJECTIVES = ("beta", "rounds", "anchors", "noise", "epochs", "batch_size")
 OF_DESCENT = ("optimizer", "rate", "momentum")
@@ -85,7 +100,7 @@ OF_DESCENT = ("optimizer", "rate", "momentum")
 
 def one_of(setting: str) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in CHOICES[setting] and not (setting == "objective" and ":" in name):
+        if name not in CHOICES[setting] and not (setting in OPEN_CHOICES and ":" in name):
             raise ValueError(f"{name!r} is not one of {', '.join(CHOICES[setting])}")
         return name
 
@@ -96,16 +111,34 @@ def objective_named(name: str) -> type[Objective]:
     """One of ours, or a researcher's own, as module:name."""
     if name in OBJECTIVES:
         return OBJECTIVES[name]
-    try:
-        found = resolve_name(name)
-    except (Exception, SystemExit) as error:
-        raise WrongCallError(
-            f"Cannot load the objective {name} ({type(error).__name__}: {error}). Write it as "
-            "module:name, with the module installed or in the current folder."
-        ) from None
+    found = _imported(name, "objective")
     if not (isinstance(found, type) and issubclass(found, Objective)):
         raise WrongCallError(f"{name} is no objective. Derive it from a class of mbbcli.extend.")
     return found
+
+
+def estimator_named(name: str) -> Any:
+    """Someone else's classifier or its maker, as module:name."""
+    return _checked_estimator(_imported(name, "estimator"), name)
+
+
+def _checked_estimator(source: Any, name: str) -> Any:
+    with suppress(Exception):
+        if hasattr(built(source, seed=0), "fit"):
+            return source
+    raise WrongCallError(
+        f"{name} gives no estimator: it must be a classifier with `fit`, or make one when called."
+    )
+
+
+def _imported(name: str, role: str) -> Any:
+    try:
+        return resolve_name(name)
+    except (Exception, SystemExit) as error:
+        raise WrongCallError(
+            f"Cannot load the {role} {name} ({type(error).__name__}: {error}). Write it as "
+            "module:name, with the module installed or in the current folder."
+        ) from None
 
 
 def as_layers(value: Any) -> Any:
@@ -121,6 +154,16 @@ Layers = Annotated[
 ]
 
 
+def as_bytes(value: Any) -> Any:
+    """2k and 2kB are 2,000."""
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([km])b?", str(value).strip().lower()):
+        return round(float(found[1]) * (1000 if found[2] == "k" else 1000**2))
+    return value
+
+
+Bytes = Annotated[int, BeforeValidator(as_bytes), Field(ge=1)]
+
+
 class Settings(BaseModel):
     """How to train. None means that the value follows from the data and the other settings."""
 
@@ -129,11 +172,15 @@ class Settings(BaseModel):
     model: Annotated[str, one_of("model")] = Field(
         default=AUTO, description="The classifier. A setting of one model implies that model."
     )
+    max_bytes: Bytes | None = Field(
+        default=None, description="The most bytes that the model may take, such as 2000 or 2k."
+    )
     objective: Annotated[str, one_of("objective")] = Field(
         default="mbb", description="What training minimises; or your own, as module:name."
     )
     estimator: Annotated[str, one_of("estimator")] = Field(
-        default="stack", description="The estimator of the class posteriors."
+        default="stack",
+        description="What estimates the posteriors; or any classifier, as module:name.",
     )
     neighbours: int | None = Field(
         default=None, ge=1, le=20_000, description="Rows that vote in the neighbours estimator."
@@ -182,6 +229,8 @@ class Settings(BaseModel):
         "0 trains on the rows themselves.",
     )
 
+    _borrowed: Any = None  # an estimator that Python was given as an object
+
     @model_validator(mode="before")
     @classmethod
     def _imply_model_and_estimator(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -195,6 +244,8 @@ class Settings(BaseModel):
             for setting, reason in idle.items():
                 if setting in given:
                     raise ValueError(f"{setting} {reason}; leave it out")
+            if self.model == PLUG_IN and self.estimator not in ESTIMATORS:
+                raise ValueError("model plug-in would hold the estimator, and yours is never saved")
         return self
 
     @property
@@ -208,9 +259,31 @@ class Settings(BaseModel):
             return None
         return self.beta or 0.0
 
-    def schedule(self, effort: float) -> Schedule:
-        beta = self.penalty
-        return Schedule(effort, self.epochs, self.batch_size, self.rounds, self.anchors, beta)
+    @property
+    def lineup(self) -> Lineup:
+        if self.estimator in ESTIMATORS:
+            return ESTIMATORS[self.estimator]
+        source = estimator_named(self.estimator) if self._borrowed is None else self._borrowed
+        return Lineup((partial(borrowed, source),))
+
+    @property
+    def recipe(self) -> recipes.Recipe:
+        return RECIPES[self.model]
+
+    @property
+    def shape(self) -> recipes.Shape:
+        """The parts of a model's shape that are given, or that follow from the objective."""
+        if self.model not in RECIPES:
+            return {}
+        given = self.model_dump(include=set(OF_MODELS), exclude_none=True)
+        return self.recipe.defaults_for(self.objective_type).shape | given
+
+    @property
+    def training(self) -> Training:
+        schedule = Schedule(
+            1, self.epochs, self.batch_size, self.rounds, self.anchors, self.penalty
+        )
+        return Training(self.objective_type, schedule, self.descent)
 
     def descent(self, defaults: Sequence[Descent]) -> Descent:
         """The default for the chosen optimizer, with the rate and the momentum that were given."""
@@ -224,6 +297,8 @@ def implied(values: dict[str, Any]) -> dict[str, str]:
     """The model and the estimator that these settings are about: the first that take them."""
     given = {name for name, value in values.items() if value is not None}
     found = {"estimator": "neighbours"} if "neighbours" in given else {}
+    if values.get("objective") == CONTROL or "max_bytes" in given:
+        given -= {"noise", *["objective"] * (values.get("objective") in OF_AUTO)}
     if given & {"objective", *OF_MODELS, *OF_OBJECTIVES, *OF_DESCENT}:
         found["model"] = max(RECIPES, key=lambda name: len(given & set(RECIPES[name].takes)))
     return found
@@ -246,6 +321,10 @@ def idle_settings(model: str, objective: str, estimator: str = "neighbours") -> 
         idle = dict.fromkeys(("objective", *OF_MODELS, *OF_OBJECTIVES, *OF_DESCENT), reason)
         if model == AUTO:
             del idle["noise"]
+            if objective in OF_AUTO:
+                del idle["objective"]
+        else:
+            idle["max_bytes"] = "concerns trained models, not the plug-in"
     if estimator != "neighbours":
         idle["neighbours"] = f"concerns the neighbours estimator only, not {estimator}"
     return idle
@@ -253,6 +332,12 @@ def idle_settings(model: str, objective: str, estimator: str = "neighbours") -> 
 
 def checked_settings(**values: Any) -> Settings:
     """Settings, or a one-line error that names the first wrong value."""
+    source = values.get("estimator", "")
+    if not isinstance(source, str):
+        name = f"{type(source).__module__}:{type(source).__name__}"
+        settings = checked_settings(**values | {"estimator": name})
+        settings._borrowed = _checked_estimator(source, name)
+        return settings
     try:
         return Settings(**values)
     except ValidationError as error:

@@ -32,6 +32,8 @@ class Description(BaseModel):
     costs: tuple[PositiveFloat, ...]
     table: Schema
     categories: Categories
+    pooled: dict[str, float] = {}
+    holds_rows: bool = False
     scaling: dict[str, Any]  # the outlines of the parts
     rule: dict[str, Any]
     outlook: Outlook | None

@@ -1,17 +1,19 @@
 """A table's columns to the standard scores and category codes that the engine takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset, frame_of, text_columns
-from mbbcli.data.limits import check_limit
-from mbbcli.engine.numerics.arrays import Floats, Ints, stream
-from mbbcli.engine.rows import Rows, fitting_folds
+from mbbcli.engine.categories import FEW_CATEGORIES, association
+from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.rows import Rows
 from mbbcli.errors import MbbError
-from mbbcli.model.scaling import Scaling, fitted_scaling
+from mbbcli.model.scaling import FINEST_STEP, Scaling, fitted_scaling
+
+TELLING = 2  # standard errors
 
 Categories = dict[str, tuple[str, ...]]
 
@@ -23,19 +25,22 @@ class Encoder:
     columns: tuple[str, ...]
     categories: Categories  # a blank is one more category, after these
     scaling: Scaling  # of the other columns
+    pooled: dict[str, float] = field(default_factory=dict)  # a column's share of such cells
 
     @classmethod
-    def fit(cls, features: pd.DataFrame | Floats) -> Self:
+    def fit(cls, features: pd.DataFrame | Floats, labels: Ints | None = None) -> Self:
+        """Given the labels, categories that are rare or tell nothing are pooled with new ones."""
         table = frame_of(features)
-        categories = {
-            name: tuple(sorted(table[name].dropna().unique())) for name in text_columns(table)
-        }
-        if categories:
-            width = table.shape[1] - len(categories) + sum(map(len, categories.values()))
-            subject = "With a column for each category, the table"
-            check_limit("columns", width, subject, "Use --drop.")
-            check_limit("cells", width * len(table), subject, "Use --drop or fewer rows.")
-        return cls(tuple(table.columns), categories, fitted_scaling(_numbers(table, categories)))
+        categories = {name: _kept(table[name], labels) for name in text_columns(table)}
+        shares = {n: (table[n].notna() & ~table[n].isin(k)).mean() for n, k in categories.items()}
+        pooled = {name: float(share) for name, share in shares.items() if share}
+        scaling = fitted_scaling(_numbers(table, categories))
+        return cls(tuple(table.columns), categories, scaling, pooled)
+
+    def unrounded(self) -> Self:
+        """Only training needs the scores rounded."""
+        step = np.full_like(self.scaling.step, FINEST_STEP)
+        return replace(self, scaling=replace(self.scaling, step=step))
 
     @property
     def levels(self) -> Ints:
@@ -64,15 +69,33 @@ class Encoder:
             x[:, place] = _codes(features[name], self.categories[name])
         return x
 
-    def rows(self, data: Dataset, seed: int) -> Rows:
-        """The data as the engine takes them, in folds that respect their groups or times."""
-        labels = np.asarray(data.labels, np.intp)
-        folds = fitting_folds(labels, stream(seed, "folds"), data.groups, data.times)
-        return Rows(self.transform(data.features), self.levels, labels, len(data.classes), folds)
+    def rows(self, data: Dataset) -> Rows:
+        """The data as the engine takes them."""
+        return Rows.unfolded(
+            self.transform(data.features), self.levels, data.labels, len(data.classes)
+        )
+
+
+def _kept(cells: "pd.Series[str]", labels: Ints | None) -> tuple[str, ...]:
+    """The commonest categories, twice as many each time, until the rest tell nothing."""
+    places, found = cells.factorize(sort=True)
+    counts = np.bincount(places[places >= 0], minlength=len(found))
+    if labels is None:
+        return tuple(sorted(found))
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]
+    count = FEW_CATEGORIES
+    while count < len(ranked):
+        rest = np.isin(places, ranked[count:])
+        if association(places[rest], labels[rest]) < TELLING:
+            break
+        count *= 2
+    return tuple(sorted(found[ranked[:count]]))
 
 
 def _numbers(table: pd.DataFrame, categories: Categories) -> Floats:
-    return (table.drop(columns=list(categories)) if categories else table).to_numpy(np.float64)
+    table = table.drop(columns=list(categories)) if categories else table
+    is_vast = (table.select_dtypes("integer").abs() > 2**53).any(axis=None)  # for a float64
+    return table.astype(np.longdouble).to_numpy() if is_vast else table.to_numpy(np.float64)
 
 
 def _codes(cells: "pd.Series[str]", known: tuple[str, ...]) -> Floats:

@@ -13,7 +13,7 @@ from mbbcli.engine.parts import Arrays
 from mbbcli.errors import MbbError
 from mbbcli.files import written_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 VERSION_KEY = "mbb_format"
 DESCRIPTION_KEY = "description"
 

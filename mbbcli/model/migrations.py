@@ -18,6 +18,20 @@ from mbbcli.model.scaling import Scaling
 Described = dict[str, Any]
 
 
+def migrated(version: int, described: Described, arrays: Arrays) -> tuple[Described, Arrays]:
+    for step in (from_format_1, from_format_2)[version - 1 :]:
+        described, arrays = step(described, arrays)
+    return described, arrays
+
+
+def from_format_2(old: Described, arrays: Arrays) -> tuple[Described, Arrays]:
+    """Scaled prototypes lay among the features, and every plug-in could hold rows."""
+    if old["kind"] == "scaled-prototypes":
+        centres, *_, factors = (each["array"] for each in old["rule"]["model"]["parameters"])
+        arrays = arrays | {centres: arrays[centres] * arrays[factors]}
+    return old | {"holds_rows": old["kind"] == "plug-in"}, arrays
+
+
 def from_format_1(old: Described, arrays: Arrays) -> tuple[Described, Arrays]:
     """Format 1 filled gaps, standardised one-hot columns too, and had one temperature."""
     settings, classes = old["settings"], len(old["classes"])

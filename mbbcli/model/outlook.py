@@ -1,87 +1,79 @@
 """What to expect of a classifier on new rows."""
 
-import logging
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from mbbcli.data.dataset import Dataset
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.giveaways import giveaways
-from mbbcli.engine.analysis.held_out import Estimator, held_out
-from mbbcli.engine.fit import Fit
-from mbbcli.engine.folds.folding import Folding, dependent_folds
-from mbbcli.engine.numerics.arrays import Floats, Ints, stream
+from mbbcli.engine.analysis.hidden_groups import hidden_group
+from mbbcli.engine.analysis.subsets import Estimator
+from mbbcli.engine.numerics.arrays import Floats, stream
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.rows import Rows
+from mbbcli.engine.scoring import decided, majority_cost
+from mbbcli.engine.training.exam import Marks
+from mbbcli.model.preparation import Prepared
 
-log = logging.getLogger(__name__)
 
-Answers = tuple[Floats, Ints]  # the posteriors of some rows, and their labels
+class UnseenGroup(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    column: str
+    error: float  # on rows with a new value in that column
 
 
 class Outlook(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    expected_error: float | None  # None if the rows were too few to hold any out
+    expected_error: float | None  # None if no rows could be held out fairly
     majority_error: float
     giveaways: tuple[str, ...] = ()  # the columns that nearly give the label away
     held_out_rows: int | None = None  # on which the expected error was counted
     # Only under costs: the mean cost of a row, and that of the best rule that names one class.
     expected_cost: float | None = None
     constant_cost: float | None = None
+    unseen_group: UnseenGroup | None = None
+    interpolated: bool = False  # whether rows were made from others, as by SMOTE
 
     @classmethod
     def of(
-        cls, fit: Fit, rows: Rows, answers: Answers, costs: Floats, columns: Sequence[str]
+        cls,
+        prepared: Prepared,
+        estimate: Estimate,
+        marks: Marks,
+        costs: Floats,
+        estimator: Estimator,
+        seed: int,
     ) -> Self:
         """What the plug-in rule loses on held-out rows, and the model beside that rule."""
-        posteriors, labels = answers
-        wrong, has_costs = (posteriors * costs).argmax(axis=1) != labels, (costs != 1).any()
-
-        def expected(losses: Floats, excess: float) -> float | None:
-            """Half an error is added (Jeffreys' prior), or a few rows would promise perfection."""
-            return (float(losses.sum()) + 0.5) / (len(losses) + 1) + excess if len(losses) else None
-
-        error, stakes = expected(1.0 * wrong, fit.excess), costs * rows.counts / len(rows)
-        return cls(
-            expected_error=error and min(max(error, 0), 1),
-            majority_error=1 - rows.counts.max() / len(rows),
-            giveaways=tuple(columns[column] for column in giveaways(rows)),
-            held_out_rows=len(labels),
-            expected_cost=expected(costs[labels] * wrong, fit.regret) if has_costs else None,
-            constant_cost=float(stakes.sum() - stakes.max()) if has_costs else None,
+        encoder, folding, rows = prepared
+        has_costs, is_fair = (costs != 1).any(), len(rows.held) and not folding.interpolated
+        known = cls(
+            expected_error=None,
+            majority_error=majority_cost(rows.counts, np.ones(rows.classes)),
+            giveaways=tuple(encoder.columns[column] for column in giveaways(rows)),
+            held_out_rows=len(rows.held) if is_fair else 0,
+            constant_cost=majority_cost(rows.counts, costs) if has_costs else None,
+            interpolated=folding.interpolated,
         )
+        if not is_fair:
+            return known
+        found: dict[str, object] = {"expected_error": _error(rows, estimate, marks, costs)}
+        if has_costs:
+            unit = float(costs @ rows.counts) / len(rows)  # in which the regret is
+            of_estimate = Answers.of(rows, costs).expected(estimate.held_out)
+            found["expected_cost"] = of_estimate + unit * marks.regret
+        if group := hidden_group(rows, stream(seed, "groups")):
+            regrouped = folding.grouped_by(group[1]).applied(rows, stream(seed, "folds"))
+            if len(regrouped.held):
+                error = _error(regrouped, estimator(regrouped), marks, costs)
+                found["unseen_group"] = UnseenGroup(column=encoder.columns[group[0]], error=error)
+        return known.model_copy(update=found)
 
 
-def held_out_answers(
-    data: Dataset,
-    rows: Rows,
-    estimate: Estimate,
-    estimator: Estimator,
-    seed: int,
-    independent: bool,
-) -> Answers:
-    """Posteriors and labels of held-out rows, on folds that allow an error to be stated.
-
-    The estimate's own folds do, unless copies, a series or time order tie rows across them.
-    """
-    rng = stream(seed, "dependence")
-    if folding := dependent_folds(rows, data.groups, data.times, rng, independent):
-        report_folding(folding, data)
-        if data.times is not None or _splits_units(rows.folds, folding.units):
-            own = folding.rows
-            return held_out(folding, estimator, rng).posteriors, own.labels[own.held]
-    return estimate.held_out, rows.labels[rows.held]
-
-
-def report_folding(folding: Folding, data: Dataset) -> None:
-    if reason := folding.reason:
-        is_ours = data.groups is None and data.times is None
-        log.info(f"{reason} --independent turns that off." if is_ours else reason)
-
-
-def _splits_units(folds: Ints, units: Ints) -> bool:
-    _, firsts, places = np.unique(units, return_index=True, return_inverse=True)
-    return bool((folds != folds[firsts][places]).any())
+def _error(rows: Rows, estimate: Estimate, marks: Marks, costs: Floats) -> float:
+    decisions = np.eye(rows.classes, dtype=np.float32)[decided(estimate.held_out, costs)]
+    error = Answers.of(rows, np.ones(rows.classes)).expected(decisions)
+    return min(max(error + marks.excess, 0), 1)

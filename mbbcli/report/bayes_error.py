@@ -30,7 +30,7 @@ class Findings:
         neighbour_bounds: tuple[float, float] | None = None,
         exact: float | None = None,
     ) -> Self:
-        rows = evidence.folding.rows
+        rows = evidence.rows
         measure = "cost" if costs.of else "balanced error" if costs.balance else "error"
         at_stake = float(evidence.answers.costs[rows.labels].mean())
         return cls(len(rows), measure, at_stake, evidence.bayes_error(), neighbour_bounds, exact)

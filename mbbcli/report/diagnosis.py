@@ -157,7 +157,7 @@ class Report:
         self, most: int | None = None
     ) -> Iterator[tuple[int, list[str], str, str, float]]:
         data, (places, suggested, probabilities) = self.data, self.found.suspects
-        rows = self.folding.kept[places[:most]]
+        rows = places[:most]
         numbers = rows + 1 if data.row_numbers is None else data.row_numbers[rows]
         return zip(
             numbers.tolist(),

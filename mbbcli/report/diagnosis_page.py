@@ -14,7 +14,7 @@ COLUMNS, SUSPECTS, PAIRS = 15, 25, 8
 
 
 def write_diagnosis(path: Path, report: Report) -> None:
-    notes = [note for note in (report.folding.reason, report.findings.verdict()) if note]
+    notes = [*report.folding.given, *report.folding.found, report.findings.verdict()]
     summary = replace(report.summary(), title="", notes=notes)
     parts = [
         table_html(summary),

@@ -9,9 +9,9 @@ import numpy as np
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine import scoring
-from mbbcli.engine.analysis.losses import effective_rows
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.numerics.intervals import wilson_interval
+from mbbcli.engine.scoring import effective_rows
 from mbbcli.report.tables import Grid
 
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix

@@ -1,5 +1,6 @@
 """What `train` says about the classifier that it made."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine.numerics.arrays import some
-from mbbcli.messages import counted, listed
+from mbbcli.messages import counted, listed, quoted
 from mbbcli.report.tables import Grid
 
 SIZE_NOUNS = {"rows": "row", "features": "feature", "classes": "class"}
@@ -28,6 +29,7 @@ def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
         "model": classifier.kind,
         "parameters": trained.size if trained else None,
         "bytes": classifier.size,
+        "holds_rows": classifier.holds_rows,
         **(classifier.outlook.model_dump() if classifier.outlook else {}),
         "train_error": float(np.mean(predicted != checked.labels)),
         "never_predicted": _never_predicted(classifier, rows, set(np.unique(predicted).tolist())),
@@ -50,7 +52,7 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
         *outlook_lines(classifier),
         ["error on the training rows", f"{facts['train_error']:.3f}"],
     ]
-    notes = []
+    notes = model_notes(classifier)
     if classifier.trained:
         before, after = (
             "none" if h is None else f"{h:.3f}" for h in facts["boundaryness"].values()
@@ -73,35 +75,56 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
 def outlook_lines(classifier: Classifier) -> list[list[str]]:
     if not (outlook := classifier.outlook):
         return []
-    expected = _figure(outlook.expected_error)
+    figure = partial(_figure, unknown="unknown" if outlook.interpolated else "too few rows to tell")
+    expected = figure(outlook.expected_error)
+    group = outlook.unseen_group
     if outlook.held_out_rows:
         expected += f", from {counted(outlook.held_out_rows, 'held-out row')}"
     lines = [
         ["error to expect on new rows", expected],
-        ["error of always naming the largest class", _figure(outlook.majority_error)],
+        *([[f"on rows with a new {quoted(group.column)}", figure(group.error)]] if group else []),
+        ["error of always naming the largest class", figure(outlook.majority_error)],
     ]
     if outlook.constant_cost is None:
         return lines
     stakes = classifier.costs * np.array(classifier.counts)
     loss = "balanced error" if np.allclose(stakes[stakes > 0], stakes.max()) else "mean cost"
     return [
-        [f"{loss} to expect", _figure(outlook.expected_cost)],
-        [f"{loss} of naming one class", _figure(outlook.constant_cost)],
+        [f"{loss} to expect", figure(outlook.expected_cost)],
+        [f"{loss} of naming one class", figure(outlook.constant_cost)],
         *lines,
     ]
 
 
-def _figure(loss: float | None) -> str:
-    return "too few rows to tell" if loss is None else f"{loss:.3f}"
+def _figure(loss: float | None, unknown: str) -> str:
+    if loss is None:
+        return unknown
+    return f"{loss:.3f}" if loss == 0 or 0.0005 <= loss < 1e6 else f"{loss:.3g}"
+
+
+def model_notes(classifier: Classifier) -> list[str]:
+    """What whoever relies on the model, or passes it on, must know."""
+    notes, outlook = [], classifier.outlook
+    if outlook and outlook.expected_error is not None:
+        notes.append("The error is for new rows like these, not for other subjects or times.")
+    if outlook and (group := outlook.unseen_group):
+        notes.append(
+            f"Each value of {quoted(group.column)} nearly decides the label. If new rows bring new "
+            "values, expect the second error, and train with --group."
+        )
+    if classifier.holds_rows:
+        notes.append("This model holds training rows, and they can be read back from its file.")
+    return notes
 
 
 def model_lines(classifier: Classifier) -> list[list[str]]:
     """The kind of model, its size and how it was trained."""
+    size = ["size", counted(classifier.size, "byte")]
     if not classifier.trained:
-        size = f"{max(classifier.size // 1000, 1):,} kB in memory"
-        return [["model", f"{classifier.kind} rule, {size}"]]
+        return [["model", f"{classifier.kind} rule"], size]
     beta = "" if classifier.beta is None else f", β = {classifier.beta:g}"
     return [
         ["model", f"{classifier.kind}, {counted(classifier.trained.size, 'parameter')}"],
+        size,
         ["objective", f"{classifier.settings.objective}{beta}"],
     ]

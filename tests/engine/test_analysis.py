@@ -1,15 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from mbbcli.engine.analysis.held_out import HeldOut
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
 
+from mbbcli.engine.analysis.answers import Answers, effective_rows
 from mbbcli.engine.analysis.bayes_error import estimate_bayes_error
 from mbbcli.engine.analysis.giveaways import giveaways
-from mbbcli.engine.analysis.held_out import HeldOut
 from mbbcli.engine.analysis.importance import importances, stand_ins
 from mbbcli.engine.analysis.labels import confusion, overlaps, suspects
-from mbbcli.engine.analysis.losses import Answers, effective_rows
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from mbbcli.engine.analysis.held_out import held_out, learned, parts
+
 from mbbcli.engine.folds import copies
 from mbbcli.engine.folds.folding import dependent_folds
 from mbbcli.engine.posteriors.estimate import Estimate, Priors

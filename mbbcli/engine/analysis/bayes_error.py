@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.analysis.held_out import HeldOut
-from mbbcli.engine.analysis.losses import Answers
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.embedding import standard_embedding
-from mbbcli.engine.folds.folding import Folding
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
 from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.rows import Rows
+from mbbcli.engine.scoring import majority_cost
 
 # Chosen on the tuning tables of benchmarks/bayes_error.py, and on other seeds of its mixtures.
 MOST_REGRETS = 3  # that the excess may come to
@@ -30,7 +31,7 @@ class BayesError(NamedTuple):
 
 
 def estimate_bayes_error(
-    answers: Answers, from_all: HeldOut, from_half: Floats, counts: Ints
+    answers: Answers, from_all: Estimate, from_half: Floats, counts: Ints
 ) -> BayesError:
     """The error on held-out rows, less the excess that more rows would remove.
 
@@ -38,10 +39,10 @@ def estimate_bayes_error(
     are the classes' rows.
     """
     at_stake = counts * answers.costs / counts.sum()
-    majority = float(at_stake.sum() - at_stake.max())
+    majority = majority_cost(counts, answers.costs)
     if not len(answers.labels):
         return BayesError(majority, (0.0, majority), majority, majority, False)
-    posteriors = from_all.posteriors
+    posteriors = from_all.held_out
     counted = float(answers.losses(posteriors).mean())
     reached = min(counted, majority)
     low, high = answers.interval(posteriors, reached)
@@ -50,12 +51,12 @@ def estimate_bayes_error(
     # A fall that is steep beside the regret ends soon, and a gentle one goes on.
     fall = float(answers.improvements(posteriors, from_half).mean())
     excess = float(np.clip(MOST_REGRETS * regret - fall, regret, MOST_REGRETS * regret))
-    # Until something is surely learned, both are mere noise. The halves must show it: they
-    # never saw the labels that test them, whereas the stack's own folds share a learned metric.
+    # Until something is surely learned, both are mere noise. The halves must show it, since no
+    # label that tests them had a part in their stopping or calibration.
     with_half = float(answers.losses(from_half).mean())
     surely_learned = majority - answers.interval(from_half, with_half)[1]
     excess = min(excess, MOST_EXCESS * reached, max(surely_learned, 0))
-    by_members = [float(answers.losses(each).mean()) for each in from_all.members]
+    by_members = [float(answers.losses(each.held_out).mean()) for each in from_all.members]
     estimate = min([reached - excess, *by_members])
 
     strays = STRAY_ERRORS * float(answers.stakes.mean()) / len(posteriors)
@@ -69,11 +70,10 @@ def estimate_bayes_error(
     return BayesError(estimate, interval, counted, majority, answers.beats(posteriors, from_half))
 
 
-def neighbour_bounds(folding: Folding, rng: np.random.Generator) -> tuple[float, float]:
+def neighbour_bounds(rows: Rows, rng: np.random.Generator) -> tuple[float, float]:
     """Cover and Hart's bounds from the nearest-neighbour error. They hold for endless rows."""
-    few = some(len(folding.rows), 50_000, rng)
-    rows = folding.rows.take(few)
-    units = folding.units[few] if folding.times is None else rows.folds
+    rows = rows.take(some(len(rows), 50_000, rng))
+    units = rows.units if rows.times is None else rows.folds
     points = standard_embedding(rows)(rows.x)
 
     def nearest_of_another_unit(asked: Ints) -> Ints:

@@ -5,23 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.bayes_error import BayesError, estimate_bayes_error
 from mbbcli.engine.analysis.giveaways import giveaways
-from mbbcli.engine.analysis.held_out import (
-    Estimator,
-    HeldOut,
-    Learned,
-    held_out,
-    learned,
-    parts,
-    unseen_posteriors,
-)
 from mbbcli.engine.analysis.importance import Importance, importances
 from mbbcli.engine.analysis.labels import Suspects, confusion, suspects
 from mbbcli.engine.analysis.learning_curve import Gain, Smaller, fall, gain_from_more_rows
-from mbbcli.engine.analysis.losses import Answers
-from mbbcli.engine.folds.folding import Folding
+from mbbcli.engine.analysis.subsets import (
+    Estimator,
+    Learned,
+    learned,
+    mean_learning_rows,
+    parts,
+    unseen_posteriors,
+)
 from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.rows import Rows
 
 LEAST_ROWS, LEAST_UNITS = 20, 3  # that give the learning curve a further point
 Progress = Callable[[str], None]  # is told each stage as it begins
@@ -30,16 +30,15 @@ Progress = Callable[[str], None]  # is told each stage as it begins
 class Evidence(NamedTuple):
     """What all rows teach about the held-out ones, and what half of them teach."""
 
-    folding: Folding
+    rows: Rows
     answers: Answers
-    from_all: HeldOut
+    from_all: Estimate
     from_half: Floats
     halves: list[Learned]
     parts: Ints
 
     def bayes_error(self) -> BayesError:
-        counts = self.folding.rows.counts
-        return estimate_bayes_error(self.answers, self.from_all, self.from_half, counts)
+        return estimate_bayes_error(self.answers, self.from_all, self.from_half, self.rows.counts)
 
 
 class Diagnosis(NamedTuple):
@@ -53,20 +52,19 @@ class Diagnosis(NamedTuple):
 
 
 def gathered(
-    folding: Folding,
+    rows: Rows,
     costs: Floats,
     estimator: Estimator,
     rng: np.random.Generator,
     progress: Progress = lambda stage: None,
 ) -> Evidence:
-    rows = folding.rows
     progress("Learning from all rows")
-    from_all, part = held_out(folding, estimator, rng), parts(folding, rng)
+    from_all, part = estimator(rows), parts(rows, rng)
     progress("Learning from half of them")
-    halves = [learned(folding, part % 2 == half, estimator, rng) for half in (0, 1)]
-    answers = Answers(rows.labels, folding.units, costs).take(rows.held)
+    halves = [learned(rows, part % 2 == half, estimator, rng) for half in (0, 1)]
+    answers = Answers.of(rows, costs)
     from_half = unseen_posteriors(rows, halves, rows.held)
-    return Evidence(folding, answers, from_all, from_half, halves, part)
+    return Evidence(rows, answers, from_all, from_half, halves, part)
 
 
 def diagnosed(
@@ -76,17 +74,17 @@ def diagnosed(
     progress: Progress = lambda stage: None,
 ) -> Diagnosis:
     """Some rows must be held out."""
-    rows, answers, from_all = evidence.folding.rows, evidence.answers, evidence.from_all
+    rows, answers, from_all = evidence.rows, evidence.answers, evidence.from_all.held_out
     floor = evidence.bayes_error()
 
     progress("Learning from fewer still")
     smaller = _smaller(evidence, estimator, rng)
-    falls = {each.rows: fall(answers, from_all.posteriors, each) for each in smaller}
-    falls[from_all.size] = 0
+    falls = {each.rows: fall(answers, from_all, each) for each in smaller}
+    falls[mean_learning_rows(rows)] = 0
     curve = [(size, max(floor.held_out_error + falls[size], 0)) for size in sorted(falls)]
 
     progress("Shuffling the columns")
-    fair = np.arange(len(rows)) if evidence.folding.times is None else rows.held
+    fair = np.arange(len(rows)) if rows.times is None else rows.held
     unseen = [(np.intersect1d(half.unseen, fair), half) for half in evidence.halves]
     examiners = [(rows.take(places), half.posteriors) for places, half in unseen if len(places)]
     columns = importances(rows, examiners, answers.costs, rng)
@@ -95,29 +93,29 @@ def diagnosed(
     posteriors = np.empty((len(rows), rows.classes), np.float32)
     others = np.setdiff1d(np.arange(len(rows)), rows.held, assume_unique=True)
     posteriors[others] = unseen_posteriors(rows, evidence.halves, others)
-    posteriors[rows.held] = from_all.posteriors
+    posteriors[rows.held] = from_all
     return Diagnosis(
         floor,
         curve,
-        gain_from_more_rows(answers, from_all.posteriors, smaller, floor),
+        gain_from_more_rows(answers, from_all, smaller, floor),
         columns,
         giveaways(rows),
         suspects(rows.labels, posteriors),
-        confusion(answers, from_all.posteriors),
+        confusion(answers, from_all),
     )
 
 
 def _smaller(evidence: Evidence, estimator: Estimator, rng: np.random.Generator) -> list[Smaller]:
     """From a half, a quarter and an eighth of the rows, as long as enough are left."""
-    folding, rows = evidence.folding, evidence.folding.rows
+    rows = evidence.rows
     size = round(np.mean([half.size for half in evidence.halves]))
     smaller = [Smaller(size, np.arange(len(rows.held)), evidence.from_half)]
     for count in (4, 8):
         learns = evidence.parts % count == 0
         places = np.flatnonzero(~learns[rows.held])
-        few = learns.sum() < LEAST_ROWS or len(np.unique(folding.units[learns])) < LEAST_UNITS
+        few = learns.sum() < LEAST_ROWS or len(np.unique(rows.units[learns])) < LEAST_UNITS
         if few or not len(places):
             break
-        found = learned(folding, learns, estimator, rng)
+        found = learned(rows, learns, estimator, rng)
         smaller.append(Smaller(found.size, places, found.posteriors(rows.take(rows.held[places]))))
     return smaller

@@ -9,7 +9,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints, sigmoid, some
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.training.augmentation import Points
 from mbbcli.engine.training.boundary import entropy, find_anchors
-from mbbcli.engine.training.selection import Run
+from mbbcli.engine.training.runs import Run
 
 MEASURED_ROWS = 2000
 NARROW_BAND = 0.05  # the quantile of σ; the nearer a point, the surer its step to the boundary
@@ -31,9 +31,9 @@ class History(NamedTuple):
 
 def history(run: Run, rows: Rows, fresh: Points) -> History:
     few = rows.take(some(len(rows), MEASURED_ROWS, np.random.default_rng(0)))
-    x, labels = run.embedding(few.x), few.labels
+    x, labels = run.plan.embedding(few.x), few.labels
     points, _, _, posteriors = fresh.first(MEASURED_ROWS)
-    points = run.embedding(points)
+    points = run.plan.embedding(points)
 
     def loss(model: Model) -> float:
         """On one large batch, drawn alike for every model."""

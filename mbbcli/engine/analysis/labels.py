@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.analysis.losses import Answers
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
 

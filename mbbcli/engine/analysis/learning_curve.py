@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.bayes_error import BayesError
-from mbbcli.engine.analysis.losses import Answers
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
 # Chosen on other draws of rows than benchmarks/diagnose.py reports, and on further tables.

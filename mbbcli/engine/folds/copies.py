@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from mbbcli.engine.embedding import Embedding, short_tailed_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, some
-from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.numerics.distances import nearest_few
 from mbbcli.engine.rows import Rows
 
 # How many times as far as the farthest twin the next row must be. The wide gap is for tables
@@ -59,9 +59,7 @@ class Twins(NamedTuple):
     reach: Floats  # the squared distance of its farthest twin
 
 
-def copy_sets(
-    rows: Rows, rng: np.random.Generator, gaps: Sequence[float] = (NARROW_GAP, WIDE_GAP)
-) -> Ints | None:
+def copy_sets(rows: Rows, rng: np.random.Generator, gaps: Sequence[float]) -> Ints | None:
     """A number for each row, which its copies share; None if chance explains the twins."""
     _, firsts, kind_of = np.unique(_hashes(rows.x, rng), return_index=True, return_inverse=True)
     if len(firsts) < 10:  # the test could not pass
@@ -107,7 +105,7 @@ def _beyond(seen: NDArray[np.bool_], by_chance: NDArray[np.bool_], factor: float
 def _probe(kinds: Kinds, embedding: Embedding, count: int, rng: np.random.Generator) -> Probe:
     points = embedding(kinds.x)
     asked = np.argsort(rng.exponential(size=len(points)) / kinds.counts)[:count]
-    return Probe(kinds, points, *_nearest(points[asked], points, asked))
+    return Probe(kinds, points, *nearest_few(points[asked], points, NEIGHBOURS, asked))
 
 
 def _twins_of(probe: Probe, rows: Rows, gap: float) -> Twins:
@@ -138,7 +136,7 @@ def _made_up_twins(
     farther = np.arange(near.shape[1]) > twins.next_rank[:, None]
     second = near[each, np.where(farther, np.transpose(common), np.inf).argmin(axis=1)]
     made_up = _recombined(x[own], x[first], x[second], levels)
-    return _twins(_nearest(embedding(made_up), points)[1], gap)[:, 0]
+    return _twins(nearest_few(embedding(made_up), points, NEIGHBOURS)[1], gap)[:, 0]
 
 
 def _recombined(x: Floats, first: Floats, second: Floats, levels: Ints) -> Floats:
@@ -157,25 +155,13 @@ def _twin_pairs(points: Floats, gap: float, reach: float) -> Ints:
     """(pairs, 2). A pair about as close as the usual twins needs no gap around it."""
 
     def pairs(own: Ints) -> Ints:
-        near, distances = _nearest(points[own], points, own)
+        near, distances = nearest_few(points[own], points, NEIGHBOURS, own)
         row, place = np.nonzero(_twins(distances[:, 1:], gap) | (distances[:, 1:] < 2 * reach))
         return np.column_stack([own[row], near[row, place + 1]])
 
     return np.vstack(
         [pairs(own) for own in np.array_split(np.arange(len(points)), 1 + len(points) // 256)]
     )
-
-
-def _nearest(x: Floats, points: Floats, own: Ints | None = None) -> tuple[Ints, Floats]:
-    """The nearest points to each row of x and their squared distances, with its `own` first."""
-    distances = squared_distances(x, points)
-    distances[distances < 3e-6 * x.shape[1]] = 0  # mere rounding
-    if own is not None:
-        distances[np.arange(len(x)), own] = -1
-    count = min(NEIGHBOURS, len(points) - 1)
-    near = np.argpartition(distances, count, axis=1)[:, : count + 1]
-    near = np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(axis=1), 1)
-    return near, np.take_along_axis(distances, near, 1)
 
 
 def _cells(x: Floats, rng: np.random.Generator) -> Iterator[Ints]:

@@ -20,10 +20,11 @@ MOSTLY = 0.6  # of the skill
 
 
 def is_series(rows: Rows, rng: np.random.Generator) -> bool:
-    """Whether nearest neighbours lose most of their skill without the rows nearby in the file.
+    """Whether nearest neighbours do far worse without the rows nearby in the file.
 
-    Sorting must not count. So columns that the file is sorted by are left out, and the
-    loss is set against that under a shuffle within each class.
+    They must lose most of their skill, or err twice as often. Sorting must not count. So columns
+    that the file is sorted by are left out, and the loss is set against that under a shuffle within
+    each class.
     """
     rows = rows.take(_stretches(len(rows), rng))
     unsorted = ~_sort_keys(rows)
@@ -51,7 +52,8 @@ def is_series(rows: Rows, rng: np.random.Generator) -> bool:
     with_nearby, without = agreement(shuffled), agreement(np.arange(len(rows), dtype=np.int32))
     lost = with_nearby - without
     skill = np.mean(with_nearby - rows.counts[rows.labels[asked]] / len(rows))
-    return bool(lost.mean() > max(MOSTLY * skill, 4 * lost.std() / len(asked) ** 0.5))
+    telling = min(MOSTLY * skill, 1 - with_nearby.mean())
+    return bool(lost.mean() > max(telling, 4 * lost.std() / len(asked) ** 0.5))
 
 
 def blocks(labels: Ints) -> Ints:

@@ -38,6 +38,10 @@ class Model(Part):
         """For each array of parameters, a change that moves the boundary a fair way."""
         return [1.0] * len(self.parameters)
 
+    def at(self, progress: float) -> Self:
+        """The model as it is trained at this share of a run. At 1 it is as it predicts."""
+        return self
+
     def as_points(self) -> tuple[Floats, Ints] | None:
         """Points and their classes, if the model just names the class of the nearest."""
         return None

@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.models.base import Gradient, Model, Pass
-from mbbcli.engine.numerics.arrays import Floats, Ints, side_by_side, some, squared_norms
+from mbbcli.engine.numerics.arrays import (
+    Floats,
+    Ints,
+    decay,
+    narrowed,
+    side_by_side,
+    some,
+    squared_norms,
+)
 from mbbcli.engine.numerics.distances import nearest, squared_distances
 from mbbcli.engine.numerics.kmeans import kmeans
 
@@ -19,28 +27,51 @@ class Contest(NamedTuple):
     candidates: Floats
     scores: Floats
     teams: Ints
+    shares: Floats | None = None  # (K, n) of each prototype in a softened maximum
 
     def pulls(self, d_scores: Floats) -> Floats:
         """∂L/∂g of each prototype at each row, which is 0 but for the winners: (n, C) → (K, n)."""
         pulls = d_scores.T.repeat(self.teams, axis=0)
-        pulls *= self.candidates == self.scores.repeat(self.teams, axis=0)
+        if self.shares is None:
+            pulls *= self.candidates == self.scores.repeat(self.teams, axis=0)
+        else:
+            pulls *= self.shares
         return pulls
 
 
 def contest(
-    x: Floats, centres: Floats, teams: Ints, widths: Floats | float = 1, offsets: Floats | float = 0
+    x: Floats,
+    centres: Floats,
+    teams: Ints,
+    widths: Floats | float = 1,
+    offsets: Floats | float = 0,
+    softness: float = 0,
 ) -> Contest:
-    """Score every prototype by offset − ½ width ‖x − λ‖², in one product."""
+    """Score every prototype by offset − ½ width ‖x − λ‖², in one product.
+
+    A softened maximum needs teams of one size.
+    """
     constants = offsets - 0.5 * widths * squared_norms(centres)
     planes = side_by_side((centres.T * widths).T, -0.5 * widths, constants)
     candidates = planes @ side_by_side(x, squared_norms(x), 1).T
     scores = np.full((len(teams), len(x)), NO_PROTOTYPE, candidates.dtype)
-    first = 0
-    for label, count in enumerate(teams.tolist()):
-        if count:
-            np.maximum.reduce(candidates[first : first + count], out=scores[label])
-            first += count
-    return Contest(candidates, scores, teams)
+    present, size = np.flatnonzero(teams), int(teams.max())
+    if len(centres) < size * len(present):
+        for label, team in zip(
+            present, np.split(candidates, teams[present].cumsum(dtype=int)), strict=False
+        ):
+            team.max(axis=0, out=scores[label])
+        return Contest(candidates, scores, teams)
+
+    by_class = candidates.reshape(len(present), size, len(x))
+    best = scores[present] = by_class.max(axis=1)
+    if not softness:
+        return Contest(candidates, scores, teams)
+    shares = decay(best[:, None] - by_class, 1 / softness)
+    totals = shares.sum(axis=1)
+    scores[present] += softness * np.log(totals)
+    shares /= totals[:, None]
+    return Contest(candidates, scores, teams, shares.reshape(candidates.shape))
 
 
 class Prototypes(Model):
@@ -99,4 +130,6 @@ def first_prototypes(
     errors = [np.mean(owners[nearest(x[few], each)] != labels[few]) for each in (centres, drawn_in)]
     centres = drawn_in if errors[1] < errors[0] + SPOILT else centres
     # On discrete data two classes would otherwise share a prototype, and have no boundary.
-    return Prototypes((centres + 0.01 * rng.standard_normal(centres.shape, np.float32),), sizes)
+    return Prototypes(
+        (centres + 0.01 * rng.standard_normal(centres.shape, np.float32),), narrowed(sizes)
+    )

@@ -1,54 +1,83 @@
-"""Prototypes that each have a width and an offset, among features that each have a weight."""
+"""Prototypes that each have a width and an offset, in a projection that is learned with them."""
+
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from mbbcli.engine.models.base import Gradient, Pass
-from mbbcli.engine.models.prototypes import Prototypes, contest, first_prototypes
-from mbbcli.engine.numerics.arrays import Floats, Ints, row_dots
+from mbbcli.engine.models.prototypes import Prototypes, contest
+from mbbcli.engine.numerics.arrays import Floats, Ints, narrowed, one_hot, row_dots
+from mbbcli.engine.numerics.kmeans import kmeans
+from mbbcli.engine.posteriors.metrics import mapped
+
+HARD_FROM = 0.8  # of the run
+SPREAD = 3.0  # of the projected rows at the start
 
 
 class ScaledPrototypes(Prototypes):
-    """g_j(x) = max over class j's prototypes of b − ½ w ‖a ⊙ (x − λ)‖², with w = eˢ.
+    """g_j(x) = max over class j's prototypes of b − ½ w ‖x W − λ‖², with w = eˢ.
 
-    The parameters are λ (K, d), s (K,), b (K,) and a (d,).
+    The parameters are λ (K, r), s (K,), b (K,) and W (d, r). In models of formats 1 and 2, W is
+    a factor for each feature. Training softens the maximum to τ · ln Σ exp(score / τ), so that
+    every prototype learns.
     """
+
+    softness: float = 0.0  # τ
 
     def as_points(self) -> None:
         return None
 
-    def paces(self) -> list[float]:
-        (spacing,) = super().paces()
-        squared_distance = spacing**2 * self.centres.shape[1]
-        # A width acts on a whole distance, so it moves far more slowly than a centre.
-        return [spacing, 0.05, 0.2 * squared_distance, 0.5]
+    def at(self, progress: float) -> Self:
+        return replace(self, softness=max(1 - progress / HARD_FROM, 0))
 
     def forward(self, x: Floats) -> Pass:
-        centres, log_widths, offsets, weights = self.parameters
-        widths = np.exp(log_widths.clip(-10, 10))
-        best = contest(x * weights, centres * weights, self.teams, widths, offsets)
+        centres, log_widths, offsets, projection = self.parameters
+        z, widths = mapped(x, projection), np.exp(log_widths.clip(-10, 10))
+        best = contest(z, centres, self.teams, widths, offsets, self.softness)
+
+        def back_to_z(pulls: Floats) -> Floats:
+            """∂g/∂z = w (λ − z)."""
+            d_z: Floats = pulls.T @ (widths[:, None] * centres) - (widths @ pulls)[:, None] * z
+            return d_z
 
         def pullback(d_scores: Floats) -> Gradient:
+            """∂g/∂λ = w (z − λ), ∂g/∂s = g − b and ∂g/∂b = 1."""
             pulls = best.pulls(d_scores)
             d_offsets = np.einsum("kn->k", pulls)
-            tugs = widths[:, None] * (pulls @ x - d_offsets[:, None] * centres)  # Σ w (x − λ)
-            d_log_widths = row_dots(pulls, best.candidates) - d_offsets * offsets  # ∂g/∂s = g − b
-            # ∂g/∂a = −w a (x − λ)², and (x − λ)² = x² − λ² − 2 λ (x − λ)
-            squares = (widths @ pulls) @ (x * x) - (d_offsets * widths) @ (centres * centres)
-            d_weights = weights * (2 * row_dots(centres.T, tugs.T) - squares)
-            return [tugs * weights**2, d_log_widths, d_offsets, d_weights]
+            d_centres = widths[:, None] * (pulls @ z - d_offsets[:, None] * centres)
+            d_log_widths = row_dots(pulls, best.candidates) - d_offsets * offsets
+            return [d_centres, d_log_widths, d_offsets, x.T @ back_to_z(pulls)]
 
         def input_pullback(d_scores: Floats) -> Floats:
-            pulls = best.pulls(d_scores).T * widths
-            d_x: Floats = (pulls @ centres - np.einsum("nk->n", pulls)[:, None] * x) * weights**2
-            return d_x
+            return mapped(back_to_z(best.pulls(d_scores)), projection.T)
 
         return Pass(best.scores.T, pullback, input_pullback)
 
 
 def first_scaled_prototypes(
-    x: Floats, labels: Ints, classes: int, rng: np.random.Generator, prototypes: int
+    x: Floats, labels: Ints, classes: int, rng: np.random.Generator, prototypes: int, rank: int
 ) -> ScaledPrototypes:
-    plain = first_prototypes(x, labels, classes, rng, prototypes)
-    zeros = np.zeros(len(plain.centres), np.float32)
-    weights = np.ones(x.shape[1], np.float32)
-    return ScaledPrototypes((plain.centres, zeros, zeros, weights), plain.teams)
+    """k-means within each class, along the directions that part the classes and the main others."""
+    centred = x - x.mean(axis=0)
+    scatter = centred.T @ centred / len(x)
+    ridge = 0.03 * scatter.diagonal().mean() + 1e-6
+    moments = centred.T @ one_hot(labels, classes) / len(x)
+    trends = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), moments)
+    parting = trends @ np.linalg.eigh(trends.T @ moments)[1][:, :0:-1]
+    sketch = scatter @ rng.standard_normal((len(scatter), rank))
+    projection = np.hstack([parting, sketch])[:, :rank]
+    # Uncorrelated directions of equal spread, the later ones a little weaker.
+    projected = projection.T @ scatter @ projection
+    lengths = np.diag(projected).clip(1e-12) ** -0.5
+    root = np.linalg.cholesky(lengths * projected * lengths[:, None] + 0.01 * np.eye(rank))
+    strengths = np.where(np.arange(rank) < classes - 1, 1, 0.5)
+    projection = (projection * lengths) @ np.linalg.inv(root).T * strengths
+    projection = (projection * SPREAD / np.linalg.norm(strengths)).astype(np.float32)
+
+    z, present = x @ projection, np.bincount(labels, minlength=classes) > 0
+    teams = [kmeans(z[labels == label], prototypes, rng) for label in np.flatnonzero(present)]
+    centres = np.concatenate([np.resize(team, (prototypes, rank)) for team in teams])
+    centres += 0.05 * rng.standard_normal(centres.shape, np.float32)
+    zeros = np.zeros(len(centres), np.float32)
+    return ScaledPrototypes((centres, zeros, zeros, projection), narrowed(prototypes * present))

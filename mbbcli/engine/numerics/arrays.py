@@ -57,6 +57,11 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng([seed, crc32(purpose.encode())])
 
 
+def narrowed(places: Ints) -> Ints:
+    """Whole numbers from 0 up, in as few bytes as hold them."""
+    return places.astype(np.min_scalar_type(places.max(initial=0)))
+
+
 def squared_norms(x: Floats) -> Floats:
     """‖x‖² of each row: (n, d) → (n,)."""
     return row_dots(x, x)

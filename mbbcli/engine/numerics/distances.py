@@ -38,6 +38,20 @@ def nearest_other(x: Floats, count: int) -> Ints:
     return in_blocks(search, np.arange(min(count, len(x))), len(x))
 
 
+def nearest_few(
+    x: Floats, points: Floats, count: int, own: Ints | None = None
+) -> tuple[Ints, Floats]:
+    """Each row's `count` + 1 nearest points and their squared distances, with its `own` first."""
+    distances = squared_distances(x, points)
+    distances[distances < 3e-6 * x.shape[1]] = 0  # mere rounding
+    if own is not None:
+        distances[np.arange(len(x)), own] = -1
+    count = min(count, len(points) - 1)
+    near = np.argpartition(distances, count, axis=1)[:, : count + 1]
+    near = np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(axis=1), 1)
+    return near, np.take_along_axis(distances, near, 1)
+
+
 def _planes(centres: Floats) -> Floats:
     """(x, 1) times these is −½‖x − centre‖², but for a term that all centres share."""
     return side_by_side(centres, -0.5 * squared_norms(centres)).T

@@ -8,8 +8,8 @@ from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
 from mbbcli.engine.posteriors.estimate import Blend, Estimate
 from mbbcli.engine.rows import Rows, each_fold
 
-LEAST_WEIGHT = 0.1  # a member that earns less is not worth its time
-LEANING = 10  # with few rows, the weights lean to being equal
+LEAST_WEIGHT = 0.05  # a member that earns less is not worth its time
+LEANING = 40  # with few rows, the weights lean to being equal
 
 
 def blend_weights(held_out: Floats, labels: Ints) -> Floats:
@@ -57,4 +57,5 @@ def blended(estimates: Sequence[Estimate], rows: Rows) -> Estimate:
     kept = [estimate for estimate, weight in zip(estimates, weights, strict=True) if weight]
     weights = weights[weights > 0]
     quick = Blend(weights, tuple(each.quick or each.posteriors for each in kept))
-    return Estimate(Blend(weights, tuple(each.posteriors for each in kept)), held_out, quick=quick)
+    blend = Blend(weights, tuple(each.posteriors for each in kept))
+    return Estimate(blend, held_out, quick, all(each.shareable for each in kept))

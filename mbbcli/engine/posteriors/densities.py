@@ -1,20 +1,18 @@
 """Posteriors by Bayes' rule, from a mixture of Gaussians fitted to each class."""
 
 from collections.abc import Sequence
-from math import log
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.embedding import Embedding, standard_embedding
+from mbbcli.engine.embedding import Embedding, fenced_scores
 from mbbcli.engine.numerics.arrays import (
     Floats,
     in_blocks,
     one_hot,
     side_by_side,
     softmax,
-    some,
     sum_of_blocks,
 )
 from mbbcli.engine.numerics.columns import distinct_counts, some_rows
@@ -23,19 +21,19 @@ from mbbcli.engine.numerics.kmeans import kmeans
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.blending import blended
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
-from mbbcli.engine.posteriors.metric_learning import MOST_ROWS as METRIC_ROWS
-from mbbcli.engine.posteriors.metric_learning import learned_metric
-from mbbcli.engine.posteriors.metrics import mapped, whitening
-from mbbcli.engine.rows import Rows, each_fold
+from mbbcli.engine.posteriors.metrics import mapped
+from mbbcli.engine.posteriors.sides import Side, sides_of
+from mbbcli.engine.rows import ALWAYS_TRAINS, Rows, each_fold
 
 MOST_FEATURES = 64  # a covariance has d² numbers
 COUNTS = (1, 2, 3, 4, 6, 8, 12, 16)
 STARTS = 2  # at the chosen count, since one in about twenty ends in a poor local optimum
 AMPLE_ROWS = 50  # for each entry of a class's covariance
 SEARCH_ROWS = 8000
+LEAST_CLUMP = 5  # rows
 LEAST_VARIANCE = 1e-3
 LEAST_VALUES = 20  # of a column that counts as measured
-MOST_CELLS = 10_000_000  # further rows no longer move the Gaussians
+LEAST_MEASURED = 2 / 3  # of the columns; the other members see to the rest
 
 
 class Gaussians(NamedTuple):
@@ -72,56 +70,49 @@ class ClassDensities(Part):
 
 
 def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
-    """The member for tables of measurements: categories, gaps and counts have no density."""
+    """The member for tables of measurements. Categories, gaps and counts have no density."""
     sample = some_rows(rows.x, 2000)
-    measured = not (rows.levels.any() or np.isnan(sample).any())
-    if (
-        not measured
-        or rows.x.shape[1] > MOST_FEATURES
-        or distinct_counts(sample).min() < LEAST_VALUES
-    ):
+    is_measured = (distinct_counts(sample) >= LEAST_VALUES) & ~np.isnan(sample).any(axis=0)
+    is_measured &= rows.levels == 0
+    if is_measured.mean() < LEAST_MEASURED or is_measured.sum() > MOST_FEATURES:
         return None
-    return blended([_in_space(rows, *space, rng) for space in _spaces(rows, rng)], rows)
+    scores, sides = fenced_scores(rows), sides_of(rows)
+    used = np.flatnonzero(is_measured[scores.columns])  # these features come first in a metric
+    whole = Embedding((scores,), np.eye(len(scores.columns), dtype=np.float32)[:, used])
+    metrics = [(np.diag(s.metric) if s.metric.ndim == 1 else s.metric)[used] for s in sides]
+    estimates = [_in_spaces(rows, sides, [(whole, metric) for metric in metrics], rng)]
+
+    # Unless rows are ample, the few directions that matter get a turn too: they need fewer numbers.
+    is_ample = len(rows) >= AMPLE_ROWS * rows.classes * len(used) ** 2
+    if not is_ample and min(metric.shape[1] for metric in metrics) <= len(used) / 2:
+        factors = map(np.linalg.qr, metrics)
+        spaces = [(Embedding((scores,), whole.directions @ q), r) for q, r in factors]
+        estimates.append(_in_spaces(rows, sides, spaces, rng))
+    return blended(estimates, rows)._replace(shareable=True)
 
 
-def _in_space(
-    rows: Rows, embedding: Embedding, metric: Floats, rng: np.random.Generator
+def _in_spaces(
+    rows: Rows, sides: list[Side], spaces: list[tuple[Embedding, Floats]], rng: np.random.Generator
 ) -> Estimate:
+    """Each side has features for its Gaussians, and a metric in which to look for clumps."""
     counts: dict[int, Sequence[int]] = dict.fromkeys(range(rows.classes), COUNTS)
 
-    def densities(learns: NDArray[np.bool_]) -> Chain:
+    def densities(fold: NDArray[np.bool_], rng: np.random.Generator) -> Chain:
         """Only the first fold searches for each class's count of Gaussians."""
-        present, mixtures = np.unique(rows.labels[learns]), []
+        holds = [side.folds[fold.argmax()] != ALWAYS_TRAINS for side in sides]
+        embedding, metric = spaces[holds.index(True)]
+        present, mixtures = np.unique(rows.labels[~fold]), []
         for label in present.tolist():
-            own = rng.permutation(rows.of_class(label))
-            own = own[learns[own]]
-            used = own[: MOST_CELLS // (rows.x.shape[1] * len(present))]
-            maps, constants = best_mixture(embedding(rows.x[used]), counts[label], metric, rng)
-            # The weights count rows, so they must count the unused ones too.
-            mixtures.append(Gaussians(maps, constants + log(len(own) / len(used))))
-            counts[label] = [len(maps)] * STARTS
+            own = rows.of_class(label)
+            own = rng.permutation(own[~fold[own]])
+            mixtures.append(best_mixture(embedding(rows.x[own]), counts[label], metric, rng))
+            counts[label] = [len(mixtures[-1].maps)] * STARTS
         maps, constants = (np.concatenate(part) for part in zip(*mixtures, strict=True))
         owners = one_hot(np.repeat(present, [len(each.maps) for each in mixtures]), rows.classes)
         return Chain((embedding, ClassDensities(maps, constants, owners)))
 
-    return bagged([densities(~fold) for fold in each_fold(rows.folds)], rows)
-
-
-def _spaces(rows: Rows, rng: np.random.Generator) -> list[tuple[Embedding, Floats]]:
-    """Features for the Gaussians, each set with a metric in which to look for clumps.
-
-    Unless rows are ample, the few directions that matter get a turn too: they need fewer numbers.
-    """
-    embedding, few = standard_embedding(rows), rows.take(some(len(rows), METRIC_ROWS, rng))
-    x = embedding(few.x)
-    whitened = whitening(x, few.labels)
-    learned = learned_metric(x, few.labels, rows.classes, whitened)
-    spaces, features = [(embedding, whitened if learned is None else learned)], x.shape[1]
-    is_ample = len(rows) >= AMPLE_ROWS * rows.classes * features**2
-    if learned is not None and learned.shape[-1] <= features / 2 and not is_ample:
-        directions, metric = np.linalg.qr(learned)
-        spaces.append((Embedding(embedding.blocks, directions), metric))
-    return spaces
+    folds = each_fold(rows.folds)
+    return bagged(list(map(densities, folds, rng.spawn(len(folds)))), rows)
 
 
 def best_mixture(
@@ -137,7 +128,7 @@ def best_mixture(
     parameters = (x.shape[1] + 1) * (x.shape[1] + 2) / 2
     price = (0.9 + 0.65 * len(searched) / len(x)) * parameters
     # Overlapping clumps part slowly, and only many rows repay the wait.
-    search_steps, last_steps = (60, 10) if len(x) > SEARCH_ROWS else (35, 0)
+    search_steps = 60 if len(x) > SEARCH_ROWS else 35
     mixtures, merits = [], []
     for count in counts:
         mixture = fitted(moments(searched, one_hot(nearest(z, kmeans(z, count, rng)), count)))
@@ -145,7 +136,13 @@ def best_mixture(
         merits.append(log_likelihood(mixtures[-1], searched) - price * count)
         if len(merits) - np.argmax(merits) > 2 or price * count > len(searched):
             break
-    return refined(mixtures[np.argmax(merits)], points, last_steps)
+    mixture = mixtures[np.argmax(merits)]
+    if len(x) > SEARCH_ROWS:  # a part of the rows comes near, for a part of the time
+        mixture = refined(refined(mixture, points[: max(len(x) // 8, SEARCH_ROWS)], 8), points, 2)
+    # The mean of a clump of a few rows would give them away.
+    sizes = softmax(mixture.log_terms(searched)).sum(axis=0)
+    kept = sizes >= min(LEAST_CLUMP, sizes.max())
+    return Gaussians(mixture.maps[kept], mixture.constants[kept])
 
 
 def refined(mixture: Gaussians, points: Floats, steps: int) -> Gaussians:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.threads import shared_map
@@ -19,12 +19,13 @@ class Estimate(NamedTuple):
     """The class posteriors, fitted once to some rows and passed to whoever needs them."""
 
     posteriors: Posteriors
-    held_out: Floats  # (len(rows.held), C): f at each held row, from the other folds
+    held_out: Floats  # (len(rows.held), C): f at each held row, learned without its fold's labels
+    quick: Posteriors | None = None  # f with some noise, for a fraction of its time
+    shareable: bool = False  # whether it can be saved without any training row
     # Hints for the models, from the members that have any.
     directions: Floats | None = None  # in the standard embedding; f varies mostly along these
     relevance: Floats | None = None  # (d,) how much f owes to each column
-    quick: Posteriors | None = None  # f with some noise, for a fraction of its time
-    members: tuple[Floats, ...] = ()  # the held-out posteriors of each member of a stack
+    members: tuple["Estimate", ...] = ()  # of a stack
 
 
 # None, where the member does not apply to such rows.
@@ -64,23 +65,21 @@ class Priors(Part):
 
 
 def bagged(models: Sequence[Posteriors], rows: Rows) -> Estimate:
-    """The mean of models that each learned without one fold. The quick form asks them in turns."""
+    """The mean of models that each learned without one fold."""
     held_out = np.empty((len(rows.held), rows.classes), np.float32)
     folds = each_fold(rows.folds)
     answers = shared_map(call, models, [rows.x[fold] for fold in folds])
     for fold, own in zip(folds, answers, strict=True):
         held_out[fold[rows.held]] = own
+    return averaged(models, held_out)
 
+
+def averaged(models: Sequence[Posteriors], held_out: Floats) -> Estimate:
+    """The mean of the models. The quick form asks them in turns."""
     mean = Blend(np.full(len(models), 1 / len(models), np.float32), tuple(models))
-    return Estimate(mean, held_out, quick=partial(in_turns, models))
+    return Estimate(mean, held_out, partial(in_turns, models))
 
 
 def in_turns(models: Sequence[Posteriors], x: Floats) -> Floats:
     shares = np.array_split(x, min(len(models), len(x)))
     return np.concatenate(list(shared_map(call, models, shares)))
-
-
-def regrets(posteriors: Floats, predicted: Ints) -> Floats:
-    """max f − f of the predicted class: each prediction's chance of an avoidable error."""
-    lost: Floats = posteriors.max(axis=1) - posteriors[np.arange(len(predicted)), predicted]
-    return lost

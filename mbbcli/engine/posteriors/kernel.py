@@ -1,6 +1,8 @@
 """The kernel member: a blend of ridge regressions of the one-hot labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,46 +10,56 @@ from mbbcli.engine.embedding import Block, Embedding, pieces, short_tailed_embed
 from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
 from mbbcli.engine.numerics.columns import some_rows
 from mbbcli.engine.posteriors.blending import blended
-from mbbcli.engine.posteriors.estimate import Chain, Estimate
+from mbbcli.engine.posteriors.estimate import Chain, Estimate, Posteriors, averaged
 from mbbcli.engine.posteriors.local import has_detail, local_ridge
-from mbbcli.engine.posteriors.metric_learning import learned_metric
+from mbbcli.engine.posteriors.metric_learning import main_part
 from mbbcli.engine.posteriors.metrics import LinearMap, whitening
+from mbbcli.engine.posteriors.sides import Side, sides_of
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
 RANK_SPREAD = 0.8  # beside a spread of 1 in the other features
-PROBED_ROWS = 20_000  # enough to fix a metric, and to show any detail
+PROBED_ROWS = 20_000  # enough to show any detail
+
+# From points, labels, the count of classes and folds: a regression and its held-out estimates.
+Ridge = Callable[[Floats, Ints, int, Ints], tuple[Posteriors, Floats]]
 
 
 def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     """Smooth regressions, and local ones where detail remains, under metrics that suit the rows."""
-    order = rng.permutation(len(rows))
-    embedding = short_tailed_embedding(rows)
-    x, labels, folds = embedding(rows.x)[order], rows.labels[order], rows.folds[order]
-    held = np.flatnonzero(folds != ALWAYS_TRAINS)
+    order, embedding, sides = (
+        rng.permutation(len(rows)),
+        short_tailed_embedding(rows),
+        sides_of(rows),
+    )
+    x, labels = rows.x.take(order, axis=0), rows.labels[order]
 
-    whitened = whitening(x[:PROBED_ROWS], labels[:PROBED_ROWS])
-    learned = learned_metric(x, labels, rows.classes, whitened)
-    first = LinearMap(whitened if learned is None else learned)
-    z, space = first(x), Chain((embedding, first))
-    smooth = [Estimate(*smooth_ridge(z, labels, rows.classes, width, folds)) for width in WIDTHS]
+    def fitted(ridge: Ridge, spaces: list[tuple[Block, Ints]]) -> Estimate:
+        """In each space, for the rows that its folds hold out."""
+        models, held_out = [], np.empty((len(rows.held), rows.classes), np.float32)
+        for space, folds in spaces:
+            regression, estimates = ridge(space(x), labels, rows.classes, folds[order])
+            held_out[rows.held.searchsorted(order[folds[order] != ALWAYS_TRAINS])] = estimates
+            models.append(Chain((space, regression)))
+        return averaged(models, held_out)
 
-    targets = one_hot(labels[held], rows.classes)
-    best = min(smooth, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
-    unexplained = one_hot(labels[:PROBED_ROWS], rows.classes) - best.posteriors(z[:PROBED_ROWS])
-    members = [each._replace(posteriors=Chain((space, each.posteriors))) for each in smooth]
+    learned: list[tuple[Block, Ints]] = [
+        (Chain((embedding, LinearMap(side.metric))), side.folds) for side in sides
+    ]
+    members = [fitted(partial(smooth_ridge, width=width), learned) for width in WIDTHS]
+    targets = one_hot(rows.labels[rows.held], rows.classes)
+    best = min(members, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
+    probed = x[:PROBED_ROWS]
+    unexplained = one_hot(labels[:PROBED_ROWS], rows.classes) - best.posteriors(probed)
+
     # Unlearned distances get a turn too, since a smooth pilot misses what matters only close up.
-    plain = _with_ranks(Chain((embedding, LinearMap(whitened))), rows)
-    spaces: list[Block] = [plain] if learned is None else [space, plain]
-    for near in spaces:
-        if has_detail(near(rows.x[order[:PROBED_ROWS]]), unexplained, len(rows)):
-            ridge, held_out = local_ridge(near(rows.x)[order], labels, rows.classes, folds, rng)
-            members.append(Estimate(Chain((near, ridge)), held_out))
-
-    unshuffled = np.argsort(order[held])
-    blend = blended([each._replace(held_out=each.held_out[unshuffled]) for each in members], rows)
-    return Estimate(blend.posteriors, blend.held_out, _directions(x, labels, rows.classes, learned))
+    whitened = Chain((embedding, LinearMap(whitening(embedding(probed)))))
+    plain = [(_with_ranks(whitened, rows), rows.folds)]
+    for spaces in [learned, plain] if any(side.is_learned for side in sides) else [plain]:
+        if has_detail(spaces[0][0](probed), unexplained, len(rows)):
+            members.append(fitted(partial(local_ridge, rng=rng), spaces))
+    return blended(members, rows)._replace(directions=_directions(rows, embedding, sides))
 
 
 def _with_ranks(space: Block, rows: Rows) -> Block:
@@ -58,14 +70,16 @@ def _with_ranks(space: Block, rows: Rows) -> Block:
     return Embedding((space, ramps))
 
 
-def _directions(x: Floats, labels: Ints, classes: int, learned: Floats | None) -> Floats | None:
+def _directions(rows: Rows, embedding: Embedding, sides: list[Side]) -> Floats | None:
     """Orthonormal directions that matter, if they are fewer than the features."""
-    if learned is not None and learned.ndim == 2 and learned.shape[1] < len(learned):
-        return np.linalg.qr(learned).Q
-    if x.shape[1] <= len(x):
+    if matrices := [side.metric for side in sides if side.is_learned and side.metric.ndim == 2]:
+        both = main_part(np.hstack(matrices))
+        if both.shape[1] < len(both):
+            return np.linalg.qr(both).Q
+    if embedding(rows.x[:1]).shape[1] <= len(rows):
         return None
     # With fewer rows than features, a linear ridge fit is all that the rows can show.
-    targets = one_hot(labels, classes)
+    x, targets = embedding(rows.x), one_hot(rows.labels, rows.classes)
     gram = x @ x.T + x.shape[1] * np.eye(len(x), dtype=x.dtype)
     trends = x.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))
-    return np.linalg.svd(trends, full_matrices=False).U[:, : max(classes - 1, 1)]
+    return np.linalg.svd(trends, full_matrices=False).U[:, : max(rows.classes - 1, 1)]

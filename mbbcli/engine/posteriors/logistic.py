@@ -1,9 +1,12 @@
 """Logistic regression on piecewise-linear features: the member for effects that simply add up."""
 
+from typing import Any
+
 import numpy as np
 
-from mbbcli.engine.embedding import threshold_embedding
-from mbbcli.engine.numerics.arrays import Floats, log_softmax, one_hot, softmax, some
+from mbbcli.engine.categories import FEW_CATEGORIES, codes_of
+from mbbcli.engine.embedding import Embedding, Lookup, threshold_embedding
+from mbbcli.engine.numerics.arrays import Floats, log_softmax, one_hot, softmax
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
 from mbbcli.engine.rows import Rows, each_fold
@@ -11,7 +14,6 @@ from mbbcli.threads import one_thread
 
 RIDGE = 8.0  # the weight of ½‖w‖² beside the summed loss
 STEPS = 25
-MOST_CELLS = 20_000_000  # further rows no longer move a linear model
 MOST_CLASSES = 100  # each step scores every class at every row
 
 
@@ -29,28 +31,30 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
 
     if rows.classes > MOST_CLASSES:
         return None
-    embedding = threshold_embedding(rows)
-    features = embedding(rows.x[:1]).shape[1]
-    used = some(len(rows), MOST_CELLS // (features + rows.classes), rng)
-    x, labels, folds = embedding(rows.x[used]), rows.labels[used], each_fold(rows.folds)
-    centre = x.mean(axis=0)
+    many = np.flatnonzero(rows.levels > FEW_CATEGORIES).tolist()
+    blocks = [b for b in threshold_embedding(rows).blocks if getattr(b, "column", -1) not in many]
+    x, marks, folds = Embedding(tuple(blocks))(rows.x), _one_hot(rows, many), each_fold(rows.folds)
+    centre, dense = x.mean(axis=0), x.shape[1]
     # In these units the loss curves about equally in every weight, so a few steps are enough.
-    units = np.r_[(0.1 * len(x) * x.var(axis=0) + RIDGE) ** -0.5, (0.1 * len(x)) ** -0.5].astype(
-        np.float32
-    )
-    shape = rows.classes, len(folds), features + 1
-    learns, targets = ~np.array(folds)[:, used], one_hot(labels, rows.classes).T[:, None]
-    priors = np.log(rows.counts + 0.1, dtype=np.float32)[:, None, None]
+    squares = np.r_[len(x) * x.var(axis=0), marks.sum(axis=0)]
+    units = (np.r_[0.1 * squares + RIDGE, 0.1 * len(x)] ** -0.5).astype(np.float32)
+    shape = rows.classes, len(folds), len(units)
+    learns, targets = ~np.array(folds), one_hot(rows.labels, rows.classes).T[:, None]
+    priors = np.log((targets * learns).sum(axis=2, keepdims=True) + 0.1)
     x -= centre
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         both = flat.astype(np.float32).reshape(shape) * units
-        weights, intercepts = both[..., :-1], both[..., -1:] + priors
-        scores = (weights.reshape(-1, features) @ x.T).reshape(*shape[:2], -1) + intercepts
+        weights = both[..., :-1].reshape(-1, len(squares))
+        scores = weights[:, :dense] @ x.T
+        if many:
+            scores += (marks @ weights[:, dense:].T).T
+        scores = scores.reshape(*shape[:2], -1) + both[..., -1:] + priors
         logs = log_softmax(scores.reshape(rows.classes, -1).T).T.reshape(scores.shape)
-        errors = (np.exp(logs) - targets) * learns
-        d_weights = (errors.reshape(-1, len(x)) @ x).reshape(weights.shape) + RIDGE * weights
-        gradient = np.concatenate([d_weights, errors.sum(axis=2, keepdims=True)], axis=2) * units
+        errors = ((np.exp(logs) - targets) * learns).reshape(-1, len(x))
+        of_marks = [(marks.T @ errors.T).T] if many else []
+        d_weights = np.hstack([errors @ x, *of_marks]) + RIDGE * weights
+        gradient = np.column_stack([d_weights, errors.sum(axis=1)]) * units
         value = RIDGE / 2 * np.vdot(weights, weights) - (logs * targets * learns).sum(dtype=float)
         return float(value), gradient.ravel().astype(np.float64)
 
@@ -60,12 +64,24 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
             loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options
         )  # type: ignore[call-overload]
     solved = found.x.astype(np.float32).reshape(shape) * units
+    solved[..., -1:] += priors
 
     def regression(both: Floats) -> Chain:
-        weights = both[:, :-1].T
-        return Chain(
-            (embedding, Logistic(weights, both[:, -1] + priors.ravel() - centre @ weights))
-        )
+        """A many-valued column looks up its effect on the scores, which passes on as it is."""
+        weights, *effects = np.split(both.T, np.cumsum([dense, *(rows.levels[many] + 1)]))[:-1]
+        passed = np.tile(np.eye(rows.classes, dtype=np.float32), (len(many), 1))
+        last = Logistic(np.vstack([weights, passed]), both[:, -1] - centre @ weights)
+        return Chain((Embedding((*blocks, *map(Lookup, many, effects))), last))
 
     by_fold = [regression(solved[:, place]) for place in range(len(folds))]
-    return Estimate(regression(solved.mean(axis=1)), bagged(by_fold, rows).held_out)
+    return Estimate(regression(solved.mean(axis=1)), bagged(by_fold, rows).held_out, shareable=True)
+
+
+def _one_hot(rows: Rows, columns: list[int]) -> Any:
+    """A sparse matrix with a feature for each category of these columns."""
+    from scipy.sparse import csr_array
+
+    firsts = np.cumsum([0, *(rows.levels[columns] + 1)])
+    codes = np.array([codes_of(rows, column) for column in columns], int).reshape(-1, len(rows))
+    places, starts = (codes.T + firsts[:-1]).ravel(), len(columns) * np.arange(len(rows) + 1)
+    return csr_array((np.ones(len(places), np.float32), places, starts), (len(rows), firsts[-1]))

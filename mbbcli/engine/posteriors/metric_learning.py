@@ -20,7 +20,7 @@ from mbbcli.engine.posteriors.metrics import (
 )
 from mbbcli.engine.posteriors.smooth import SmoothRidge, smooth_ridge
 
-LEAST_ROWS, MOST_ROWS = 100, 6000
+LEAST_ROWS, MOST_ROWS = 80, 4000
 MOST_PASSES = 6
 PILOT_WIDTH = 1.3
 STRETCH = 0.6  # the power of the gradients' mean square that makes the next metric
@@ -46,7 +46,7 @@ def learned_metric(x: Floats, labels: Ints, classes: int, rival: Floats) -> Floa
     learning, targets = len(x) * 3 // 4, one_hot(labels, classes)
 
     def regress(z: Floats) -> SmoothRidge:
-        return smooth_ridge(z, labels[: len(z)], classes, PILOT_WIDTH, least_landmarks=1)[0]
+        return smooth_ridge(z, labels[: len(z)], classes, None, PILOT_WIDTH, least_landmarks=1)[0]
 
     def pilot(metric: Floats) -> Pilot:
         z = mapped(x, metric)
@@ -74,7 +74,7 @@ def learned_metric(x: Floats, labels: Ints, classes: int, rival: Floats) -> Floa
     # The choice is made, so the held-out rows may now help.
     metrics = _next_metrics(best.metric, regress(mapped(x, best.metric)), x)
     of_its_kind = next(metric for metric in metrics if metric.ndim == best.metric.ndim)
-    return unit_spread(_main_part(of_its_kind), x)
+    return unit_spread(main_part(of_its_kind), x)
 
 
 def _next_metrics(metric: Floats, regression: SmoothRidge, x: Floats) -> list[Floats]:
@@ -87,10 +87,10 @@ def _next_metrics(metric: Floats, regression: SmoothRidge, x: Floats) -> list[Fl
     return [diagonal, scatter_power(gradients, STRETCH)]
 
 
-def _main_part(metric: Floats) -> Floats:
+def main_part(metric: Floats) -> Floats:
     """The metric without the directions that it all but ignores."""
     if metric.ndim == 2:
-        axes, lengths, _ = np.linalg.svd(metric)
+        axes, lengths, _ = np.linalg.svd(metric, full_matrices=False)
         stretched: Floats = axes * lengths
         return stretched[:, : _rank(lengths)]
     order = np.argsort(-metric)

@@ -5,7 +5,7 @@ A metric is a matrix (d, r) or, where the features are too many for one, a facto
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, sums_by
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.parts import Part
 
 MOST_MATRIX_FEATURES = 256
@@ -43,11 +43,9 @@ def scatter_power(vectors: Floats, power: float, floor: float = 0) -> Floats:
     return matrix
 
 
-def whitening(x: Floats, y: Ints) -> Floats:
-    """Shrink the directions in which rows of one class vary much; the fewer rows, the less."""
+def whitening(x: Floats) -> Floats:
+    """Shrink the directions in which the rows vary much; the fewer rows, the less."""
     rows, features = x.shape
     if features > MOST_MATRIX_FEATURES:
         return unit_spread(np.ones(features), x)
-    counts = np.bincount(y).clip(1).astype(x.dtype)
-    class_means = sums_by(y, x, len(counts)) / counts[:, None]
-    return unit_spread(scatter_power(x - class_means[y], -0.5, 0.2 + 6 * features / rows), x)
+    return unit_spread(scatter_power(x - x.mean(axis=0), -0.5, 0.2 + 6 * features / rows), x)

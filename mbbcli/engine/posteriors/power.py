@@ -4,14 +4,14 @@ from math import log
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, softmax
+from mbbcli.engine.numerics.arrays import Floats, log_softmax, one_hot, softmax
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, Posteriors
 from mbbcli.engine.rows import Rows
 
 WIDEST_POWER = 30.0
-POWER_PRIOR = 0.1  # the weight of (ln power)², or rows without an error would ask for certainty
-MOST_CELLS = 200_000  # of the posteriors that one power is fitted to
+POWER_PRIOR = 0.3  # the weight of (ln power)², or rows without an error would ask for certainty
+FITTED_CELLS = 200_000  # of the posteriors that one power is fitted to
 
 
 class Power(Part):
@@ -26,7 +26,8 @@ class Power(Part):
 
 def calibrated(estimate: Estimate, rows: Rows) -> Estimate:
     """The estimate under the power that brings its held-out posteriors nearest to the labels."""
-    power = best_power(estimate.held_out, rows.labels[rows.held], 1 / (len(rows) * rows.classes))
+    floor, targets = 1 / (len(rows) * rows.classes), one_hot(rows.labels[rows.held], rows.classes)
+    power = Power(best_power(np.log(np.maximum(estimate.held_out, floor)), targets), floor)
 
     def then_power(posteriors: Posteriors) -> Posteriors:
         return Chain((posteriors, power))
@@ -38,22 +39,21 @@ def calibrated(estimate: Estimate, rows: Rows) -> Estimate:
     )
 
 
-def best_power(posteriors: Floats, labels: Ints, floor: float) -> Power:
-    """The power of least squared error.
+def best_power(logs: Floats, targets: Floats) -> float:
+    """The factor on logarithms (n, C) that gives the least log loss against the targets (n, C).
 
     Thirteen trials find it closely. Importing scipy's search takes longer than a small fit.
     """
-    step = 1 + posteriors.size // MOST_CELLS
-    posteriors = np.asfortranarray(posteriors[::step])
-    targets = one_hot(labels[::step], posteriors.shape[1])
+    step = 1 + logs.size // FITTED_CELLS
+    logs, targets = np.asfortranarray(logs[::step]), np.asfortranarray(targets[::step])
 
     def loss(power: float) -> float:
-        errors = Power(power, floor)(posteriors) - targets
-        return float(np.sum(errors**2)) + POWER_PRIOR * log(power) ** 2
+        fit = np.einsum("nc,nc->", targets, log_softmax(power * logs))
+        return POWER_PRIOR * log(power) ** 2 - float(fit)
 
     losses, reach = {1.0: loss(1.0)}, WIDEST_POWER**0.5
     for _ in range(6):
         best = min(losses, key=losses.__getitem__)
         losses |= {power: loss(power) for power in (best * reach, best / reach)}
         reach **= 0.5
-    return Power(min(losses, key=losses.__getitem__), floor)
+    return min(losses, key=losses.__getitem__)

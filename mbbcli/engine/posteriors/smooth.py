@@ -52,8 +52,8 @@ def smooth_ridge(
     z: Floats,
     labels: Ints,
     classes: int,
+    folds: Ints | None,
     width: float,
-    folds: Ints | None = None,
     least_landmarks: int = LEAST_LANDMARKS,
 ) -> tuple[SmoothRidge, Floats]:
     """The regression of one-hot labels on shuffled rows z, and its estimates at the held rows.

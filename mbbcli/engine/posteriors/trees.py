@@ -2,17 +2,19 @@
 
 import sys
 import threading
+from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import cycle
 from math import ceil, inf, sqrt
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mbbcli.engine.categories import class_shares, codes_of
+from mbbcli.engine.embedding import Block, Columns, Embedding, Lookup
 from mbbcli.engine.numerics.arrays import Floats, in_blocks, softmax, some
 from mbbcli.engine.parts import Part
-from mbbcli.engine.posteriors.estimate import Estimate, bagged, in_turns
+from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged, in_turns
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.errors import MbbError
 from mbbcli.threads import job_count, shared_map
@@ -23,7 +25,7 @@ RATE, HIGHEST_RATE = 0.085, 0.3  # the first is for one model; a mean of k has 1
 # Spans of training, in rounds times the rate.
 SLOW_SPAN = 12  # a loss that falls for longer shows little noise, so the rate then rises
 PATIENCE, LEAST_GAIN = 1.4, 4e-4  # so long a span must remove this share of the first loss
-TREE_SHARE, NODE_SHARE = 0.7, 0.55  # of the columns, that each tree and each of its splits sees
+TREE_SHARE = 0.6  # of the columns, that each tree sees
 LEAST_COLUMNS, MOST_COLUMNS = 8, 100  # of a tree
 CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so the rate and shares rise
 # Folds split categories into two sets, or one from the rest, in turns: unlike trees average better.
@@ -34,7 +36,13 @@ BINNING_ROWS = 20_000
 ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them all
 STAGE_TREES = 24
 QUIET = {"verbosity": -1, "num_threads": 1}
+# A column with more categories becomes class shares: for ordinary trees, and for randomised ones.
+MOST_SPLIT_CATEGORIES, FEWEST_SHARED = 255, 5
+SHARE_PARTS = 8
 PARAMETERS = {
+    # In LightGBM's source these two are also the least rows of a split's side and of a category.
+    "min_data_per_group": 10,
+    "cat_smooth": 5,
     "min_data_in_leaf": 5,
     "lambda_l2": 1.0,
     "min_data_in_bin": 1,
@@ -105,51 +113,91 @@ def _scores(stages: list[Any], clear: float, x: Floats) -> Floats:
     return scores
 
 
-def boosted_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
-    """A model for each fold, all stopped together on their held-out loss, and then averaged."""
+def boosted_trees(
+    rows: Rows, rng: np.random.Generator, randomised: bool = False
+) -> Estimate | None:
+    """A model for each fold, all stopped together on their held-out loss, and then averaged.
+
+    `randomised` trees try one random threshold in each column, which gives smoother posteriors.
+    """
     if rows.classes > MOST_CLASSES:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
+    as_shares = rows.levels > (FEWEST_SHARED if randomised else MOST_SPLIT_CATEGORIES)
     boldness = sqrt(max(len(rows) / CAUTIOUS_ROWS, 1))
-    columns, rate = rows.x.shape[1], min(RATE * boldness * sqrt(len(folds)), HIGHEST_RATE)
-    seen = np.clip(TREE_SHARE * boldness * columns, LEAST_COLUMNS, MOST_COLUMNS)
+    rate = min(RATE * boldness * sqrt(len(folds)), HIGHEST_RATE)
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
         **({"objective": "binary"} if rows.classes == 2 else task),
-        "num_leaves": int(np.clip(0.333 * sqrt(len(rows)), 6, 127)),
-        "feature_fraction": min(float(seen) / columns, 1),
-        "feature_fraction_bynode": min(NODE_SHARE * boldness, 1),
+        "num_leaves": int(np.clip(sqrt(len(rows)) / (1 if randomised else 3), 6, 127)),
         "learning_rate": rate,
-        "max_bin": min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15)),
+        "extra_trees": randomised,
         "num_threads": max(min(job_count() // len(folds), len(rows) // THREAD_ROWS), 1),
-        "seed": int(rng.integers(2**31)),
         **PARAMETERS,
     }
-    categories = np.flatnonzero(rows.levels).tolist()
+    categories = np.flatnonzero(rows.levels[~as_shares]).tolist()
 
-    def dataset(x: Floats, labels: Any, reference: Any = None) -> Any:
-        return lgb.Dataset(x, labels, reference, categorical_feature=categories, params=parameters)
+    def started(fold: NDArray[np.bool_], limit: int, rng: np.random.Generator) -> tuple[Any, Block]:
+        lightgbm()  # quietens this thread
+        learns = rows.take(np.flatnonzero(~fold))
+        view, x = with_class_shares(learns, as_shares, rng)
+        columns = x.shape[1]
+        seen = np.clip(TREE_SHARE * boldness * columns, LEAST_COLUMNS, MOST_COLUMNS)
+        own = parameters | {
+            "feature_fraction": min(float(seen) / columns, 1),
+            "max_bin": min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15)),
+            "max_cat_to_onehot": limit,
+            "seed": int(rng.integers(2**31)),
+        }
+        table = partial(lgb.Dataset, categorical_feature=categories, params=own)
+        # Bins come from a sample that favours rare classes, so that their corner has some.
+        count = min(len(learns), BINNING_ROWS)
+        binned = np.r_[some(len(learns), count, rng), learns.draw(count, rng)[0]]
+        bins = table(x[binned], learns.labels[binned])
+        training = table(x, learns.labels, bins)
+        booster = lgb.Booster(own, training)
+        booster.add_valid(table(view(rows.x[fold]), rows.labels[fold], training), "held out")
+        return booster, view
 
-    # Bins come from a sample that favours rare classes, so that their corner of a column has some.
-    binned = np.r_[
-        some(len(rows), BINNING_ROWS, rng), rows.draw(min(len(rows), BINNING_ROWS), rng)[0]
-    ]
-    table = dataset(rows.x, rows.labels, dataset(rows.x[binned], rows.labels[binned])).construct()
-    boosters = []
-    for fold, one_hot_limit in zip(folds, cycle(ONE_HOT_LIMITS)):
-        own = parameters | {"max_cat_to_onehot": one_hot_limit, "seed": int(rng.integers(2**31))}
-        boosters.append(lgb.Booster(own, table.subset(np.flatnonzero(~fold))))
-        boosters[-1].add_valid(table.subset(np.flatnonzero(fold)), "held out")
-
+    limits = np.resize(ONE_HOT_LIMITS, len(folds)).tolist()
+    boosters, views = zip(*shared_map(started, folds, limits, rng.spawn(len(folds))), strict=True)
     kept = _boost(boosters, rate)
     trees = list(shared_map(Trees.of, boosters, kept))
     pairs = zip(boosters, kept, strict=True)
     gains = np.sum([each.feature_importance("gain", rounds) for each, rounds in pairs], axis=0)
-    hasty = [partial(each, clear=CLEAR_LOG_ODDS) for each in trees]
-    return bagged(trees, rows)._replace(relevance=gains, quick=partial(in_turns, hasty))
+    relevance = np.zeros(len(as_shares))
+    relevance[~as_shares] = gains[: (~as_shares).sum()]
+    whole = [Chain(pair) for pair in zip(views, trees, strict=True)]
+    hasty = [
+        Chain((v, partial(t, clear=CLEAR_LOG_ODDS))) for v, t in zip(views, trees, strict=True)
+    ]
+    quick = partial(in_turns, hasty)
+    return bagged(whole, rows)._replace(relevance=relevance, quick=quick, shareable=True)
 
 
-def _boost(boosters: list[Any], first_rate: float) -> list[int]:
+def with_class_shares(
+    rows: Rows, as_shares: NDArray[np.bool_], rng: np.random.Generator
+) -> tuple[Block, Floats]:
+    """A view that turns some columns of categories into class shares, and the rows in that view.
+
+    A row's own label would give itself away, so its shares come from other parts of the rows.
+    """
+    plain = Columns(np.flatnonzero(~as_shares))
+    if not as_shares.any():
+        return plain, rows.x
+    parts = each_fold(rng.permutation(rows.units.max() + 1)[rows.units] % SHARE_PARTS)
+    lookups, features = [], [plain(rows.x)]
+    for column in np.flatnonzero(as_shares).tolist():
+        codes, levels = codes_of(rows, column), int(rows.levels[column])
+        lookups.append(Lookup(column, class_shares(codes, levels, rows.labels, rows.classes)))
+        features.append(lookups[-1](rows.x))
+        for part in parts:
+            of_others = class_shares(codes[~part], levels, rows.labels[~part], rows.classes)
+            features[-1][part] = of_others[codes[part]]
+    return Embedding((plain, *lookups)), np.hstack(features)
+
+
+def _boost(boosters: Sequence[Any], first_rate: float) -> list[int]:
     """Add trees until the held-out loss stops falling, and give each fold's rounds to keep.
 
     The other folds choose them, if there are any, or a fold's held-out rows would look too good.

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mbbcli.engine.embedding import short_tailed_embedding
-from mbbcli.engine.numerics.arrays import Floats, Ints, block_rows, some
+from mbbcli.engine.folds.splitters import dealt
+from mbbcli.engine.numerics.arrays import Floats, Ints, block_rows, some, squared_norms
 from mbbcli.engine.numerics.columns import distinct_counts, some_rows
 from mbbcli.engine.numerics.distances import nearest
-from mbbcli.engine.posteriors.estimate import Posteriors
+from mbbcli.engine.posteriors.estimate import Estimate, Posteriors
 from mbbcli.engine.rows import Rows
 from mbbcli.threads import shared_map
 
@@ -21,6 +22,11 @@ NEAR_SWAPS, FAR_SWAPS = 0.3, 0.15  # the usual chance that a cell is swapped for
 BLOCK_POINTS = 1000  # that share their donors
 JITTER = 0.08  # the usual deviation, as a share of a column's interquartile range
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
+EXAM_SHARES, EXAM_ROWS = 8, 600  # one row in so many is set aside for the exam, up to about so many
+LEAST_POINTS, MOST_POINTS = 750, 6000  # of the exam
+STRENGTHS, PROBES = (0.1, 0.25, 0.7), 300  # that are tried for the exam, and points for each
+LIKE_NEW_ROWS = 1.1  # a factor on the estimate's doubt, up to which points pass for new rows
+BOLDER = 1.5  # training points stray so much farther than the exam's
 
 
 class Points(NamedTuple):
@@ -61,29 +67,31 @@ class Augmenter:
         self._block_points = min(BLOCK_POINTS, block_rows(rows.x.shape[1]))
 
     def points(
-        self, f: Posteriors, count: int, rng: np.random.Generator, strength: float = 1.0
+        self, f: Posteriors, seeds: Rows, strength: float, count: int, rng: np.random.Generator
     ) -> Points:
-        drawn, weights = self._rows.draw(count, rng)
-        x = self._rows.x.take(drawn, axis=0)
+        """Made from some of the rows, but weighted for the classes of all."""
+        drawn, weights = seeds.draw(count, rng)
+        x, labels = seeds.x.take(drawn, axis=0), seeds.labels[drawn]
+        weights *= (self._rows.counts / seeds.counts.clip(1))[labels]
         if self._noise != 0:
             blocks = np.array_split(x, ceil(count / self._block_points))
             change = partial(self._changed, strength=strength)
             x = np.concatenate(list(shared_map(change, blocks, rng.spawn(len(blocks)))))
-        return Points(x, self._rows.labels[drawn], weights.astype(np.float32), f(x))
+        return Points(x, labels, (weights / weights.mean()).astype(np.float32), f(x))
 
-    def supply(self, f: Posteriors, rng: np.random.Generator) -> Callable[[int], Points]:
-        """Gives so many points. f is asked once at each, however many models learn there."""
-        made: Points | None = None
+    def strength_of_new_rows(self, estimate: Estimate) -> float:
+        """How far points may stray before the estimate is more in doubt than at held-out rows.
 
-        def so_many(count: int) -> Points:
-            nonlocal made
-            if made is None:
-                made = self.points(f, count, rng)
-            elif count > len(made.x):
-                made = made.joined(self.points(f, count - len(made.x), rng))
-            return made.first(count)
-
-        return so_many
+        Near suits a kernel, which knows nothing between clusters. Far suits trees.
+        """
+        if not len(estimate.held_out):
+            return STRENGTHS[-1]
+        doubts, f = [], estimate.quick or estimate.posteriors
+        for strength in STRENGTHS:
+            points = self.points(f, self._rows, strength, PROBES, np.random.default_rng(0))
+            doubts.append(np.mean(points.weights * (1 - squared_norms(points.posteriors))))
+        usual = LIKE_NEW_ROWS * np.mean(1 - squared_norms(estimate.held_out))
+        return float(np.interp(usual, np.maximum.accumulate(doubts), STRENGTHS))
 
     def _changed(self, x: Floats, rng: np.random.Generator, strength: float) -> Floats:
         donors = self._rows.x[some(len(self._rows), DONORS, rng)]
@@ -97,3 +105,35 @@ class Augmenter:
         noise = (rng.random(x.shape, np.float32) - 0.5) * 12**0.5
         x += noise * (2 * strength * noises) * self._jitters
         return x
+
+
+def exam_and_supply(
+    rows: Rows, estimate: Estimate, noise: float | None, rng: np.random.Generator
+) -> tuple[Points, Callable[[int], Points]]:
+    """Points to judge models by, and a function that gives so many points to train on.
+
+    The two come from different rows, so that a large model cannot learn its exam by heart. f is
+    asked once at each point, however many models learn there.
+    """
+    is_aside = dealt(rows.units, rows.labels, max(EXAM_SHARES, len(rows) // EXAM_ROWS), rng) == 0
+    aside = np.bincount(rows.labels[is_aside], minlength=rows.classes)
+    is_scarce = ((aside < 2) | (2 * aside > rows.counts))[rows.labels]  # such a class serves both
+    examined, taught = (rows.take(np.flatnonzero(own | is_scarce)) for own in (is_aside, ~is_aside))
+    augmenter = Augmenter(rows, noise)
+    strength = augmenter.strength_of_new_rows(estimate) if noise is None else 1 / BOLDER
+    count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
+    exam = augmenter.points(estimate.posteriors, examined, strength, count, rng)
+    make = partial(
+        augmenter.points, estimate.quick or estimate.posteriors, taught, BOLDER * strength
+    )
+    made: Points | None = None
+
+    def so_many(count: int) -> Points:
+        nonlocal made
+        if made is None:
+            made = make(count, rng)
+        elif count > len(made.x):
+            made = made.joined(make(count - len(made.x), rng))
+        return made.first(count)
+
+    return exam, so_many

@@ -46,7 +46,7 @@ def find_anchors(scores: Floats, posteriors: Floats, most: int, quantile: float)
 
 def band_width(gaps: Floats, quantile: float) -> float:
     """σ: a quantile of the size of the gaps (n,)."""
-    rank = int(quantile * len(gaps))
+    rank = min(int(quantile * len(gaps)), len(gaps) - 1)
     return float(np.partition(np.abs(gaps), rank)[rank])
 
 

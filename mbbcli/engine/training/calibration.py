@@ -4,9 +4,12 @@ import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, softmax
 from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.power import best_power
 
 QUANTILES = (0.01, 0.03, 0.07, 0.13, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
 LEAST_RISE = 1e-3  # from knot to knot, so that unequal scores never get equal posteriors
+SUREST = 20  # log-odds
+MOST_KNOTS = len(QUANTILES) + 4
 FAR = 1000  # times the last gap that was seen; log-odds rise by 1 more on the way there
 
 
@@ -22,6 +25,12 @@ class Calibration(Part):
         return softmax(-np.interp(gaps.T, self.gaps, self.log_odds).T)
 
 
+def fitted_temperature(scores: Floats, posteriors: Floats, weights: Floats) -> Calibration:
+    """One slope, which is enough for scores that were trained as log-odds."""
+    slope = best_power(scores, posteriors * weights[:, None])
+    return Calibration(*np.array([[0, SUREST / slope], [0, SUREST]], np.float32))
+
+
 def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> Calibration:
     """Histogram calibration: at each size of gap, the odds by the posteriors (n, C)."""
     rows, best = np.arange(len(scores)), scores.argmax(axis=1)
@@ -29,7 +38,7 @@ def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> C
     gaps[rows, best] = np.inf
     is_rival = gaps < 1e15  # the best class, and one without prototypes, are none
     if not is_rival.any():
-        return Calibration(np.array([0.0, 1]), np.array([0.0, 20]))
+        return Calibration(*np.array([[0, 1], [0, SUREST]], np.float32))
     edges = np.unique(np.r_[np.quantile(gaps.min(axis=1), QUANTILES), np.median(gaps[is_rival])])
     bins = edges.searchsorted(gaps[is_rival])
 
@@ -43,4 +52,5 @@ def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> C
     # The mean of the least rising curve above the values and the greatest one below them.
     above, below = np.maximum.accumulate(log_odds), np.minimum.accumulate(log_odds[::-1])[::-1]
     rising = (above + below.clip(0)) / 2 + LEAST_RISE * np.arange(len(knots))
-    return Calibration(np.r_[knots, FAR * knots[-1] + 1], np.r_[rising, rising[-1] + 1])
+    curve = np.r_[knots, FAR * knots[-1] + 1], np.r_[rising, rising[-1] + 1]
+    return Calibration(*np.array(curve, np.float32))

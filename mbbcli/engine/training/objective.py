@@ -47,6 +47,7 @@ class Schedule(NamedTuple):
     rounds: int | None = None
     anchors: int | None = None
     beta: float | None = None
+    away: float = 0  # the share of MBB's loss that is kept away from the boundary
 
 
 class Batch(NamedTuple):

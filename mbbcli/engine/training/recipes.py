@@ -1,14 +1,16 @@
 """For each kind of model: what it sees, how it starts, how it grows and how it descends."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
+from math import ceil, sqrt
 from typing import Any, NamedTuple
 
-from mbbcli.engine.embedding import Embedding, standard_embedding, threshold_embedding
+import numpy as np
+
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.models.perceptron import first_perceptron
 from mbbcli.engine.models.prototypes import first_prototypes
 from mbbcli.engine.models.scaled_prototypes import first_scaled_prototypes
-from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.training.loop import Descent
 from mbbcli.engine.training.mbb import Mbb
@@ -16,10 +18,11 @@ from mbbcli.engine.training.objective import Objective
 from mbbcli.engine.training.optimizers import adam, muon, sgd
 from mbbcli.engine.training.supervised import Mce, SquaredError
 
-FIRST_PROTOTYPES = 10  # a class
 MOST_PROTOTYPES = 2500  # in all, unless the user asks for more
+MOST_RANK = 24
 
 Shape = dict[str, Any]  # the arguments of a model's start, under the names of their settings
+Family = Callable[[int, int, Rows], Shape]  # from a width and the count of features
 
 
 class Defaults(NamedTuple):
@@ -29,40 +32,81 @@ class Defaults(NamedTuple):
     shape: Shape = {}  # noqa: RUF012
 
 
+class Step(NamedTuple):
+    """Of a ladder."""
+
+    width: int
+    effort: float
+    budget: int = 0  # in bytes, for a compact model
+
+
 class Recipe(NamedTuple):
     takes: tuple[str, ...]  # the settings that concern it
-    embedding: Callable[[Rows, Floats | None], Embedding]  # from each column's relevance, if known
     start: Callable[..., Model]  # from rows, labels, the count of classes, a generator and a shape
-    shape: Callable[[Rows, int, int], Shape]  # from the count of features and the growth so far
+    families: tuple[Family, ...]  # the first has the smallest models, and the last is the usual one
+    bytes: Callable[[Shape, int, Rows], int]  # of the model in 8 bits, from the count of features
+    ladder: tuple[Step, ...]
+    points: int  # that it learns at, for an effort of 1
     defaults: Mapping[type, Defaults]  # an objective gets those of its nearest base
-    effort: float  # of its first run: how many points it learns at, and for how long
-    tolerance: float  # it grows until its regret is within so many standard errors of the estimate
-    allowance: float  # `auto` keeps its first run if the regret is within so many
     warm_up: Descent | None = None  # on cross-entropy, before an objective that moves a boundary
+    away: float = 0  # the share of MBB's loss that is kept away from the boundary
+
+    @property
+    def family(self) -> Family:
+        return self.families[-1]
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether it chooses its features, learns log-odds and is saved in 8 bits."""
+        return self.away > 0
 
     def defaults_for(self, objective: type[Objective]) -> Defaults:
         return next(self.defaults[base] for base in objective.__mro__ if base in self.defaults)
 
 
-def prototype_count(rows: Rows, features: int, growth: int) -> Shape:
-    """Fewer at first if rows are few beside the features; three times more with each growth."""
-    most = min(MOST_PROTOTYPES // rows.classes, int(rows.counts.max()))
-    first = min(FIRST_PROTOTYPES, int(rows.counts.max()) // (2 * min(features, rows.x.shape[1])))
-    return {"prototypes": max(min(max(first, 1) * 3**growth, most), 1)}
+def plain_teams(width: int, features: int, rows: Rows) -> Shape:
+    """Up to `width` prototypes a class; fewer if rows are few beside the features."""
+    largest = int(rows.counts.max())
+    plenty = min(max(largest // (2 * min(features, rows.x.shape[1])), 1) / 10, 1)
+    count = min(round(width * plenty), MOST_PROTOTYPES // rows.classes, largest)
+    return {"prototypes": max(count, 1)}
 
 
-def layer_widths(rows: Rows, features: int, growth: int) -> Shape:
-    return {"hidden": (192, 128) if growth else (96, 64), "activation": "relu"}
+def projected_teams(width: int, features: int, rows: Rows) -> Shape:
+    """About three times `width` prototypes in all, and more directions the more they are."""
+    rank = min(features, MOST_RANK, ceil(2.2 * sqrt(width)))
+    return {"prototypes": max(3 * width // rows.classes, 1), "rank": rank}
+
+
+def one_layer(width: int, features: int, rows: Rows) -> Shape:
+    return {"hidden": (width,), "activation": "relu"}
+
+
+def two_layers(width: int, features: int, rows: Rows) -> Shape:
+    return {"hidden": (width, ceil(2 * width / 3)), "activation": "relu"}
+
+
+def prototype_bytes(shape: Shape, features: int, rows: Rows) -> int:
+    """The parameters, a step for each array of them, and each class's count."""
+    count, rank = shape["prototypes"] * np.count_nonzero(rows.counts), shape.get("rank")
+    teams = rows.classes * np.min_scalar_type(shape["prototypes"]).itemsize
+    return int(
+        teams + (count * (rank + 2) + features * rank + 16 if rank else count * features + 4)
+    )
+
+
+def perceptron_bytes(shape: Shape, features: int, rows: Rows) -> int:
+    layers = pairwise([features, *shape["hidden"], rows.classes])
+    return sum(units * (1 + inputs) + 4 for inputs, units in layers)
 
 
 PROTOTYPES = Recipe(
     takes=("prototypes", "beta"),
-    embedding=lambda rows, relevance: standard_embedding(rows),
     start=first_prototypes,
-    shape=prototype_count,
-    effort=1.5,
-    allowance=0.15,
-    tolerance=0.5,
+    families=(plain_teams,),
+    bytes=prototype_bytes,
+    ladder=tuple(Step(10 * 3**height, 1.5 * 3**height) for height in range(4)),
+    points=4000,
     defaults={
         Mbb: Defaults(
             (Descent(sgd, 0.09, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))
@@ -74,34 +118,16 @@ PROTOTYPES = Recipe(
         Objective: Defaults((Descent(adam, 0.02, 0.9), Descent(sgd, 0.1, 0.9))),
     },
 )
-SCALED_PROTOTYPES = PROTOTYPES._replace(
-    embedding=threshold_embedding,
-    start=first_scaled_prototypes,
-    effort=3,
-    allowance=0.3,
-    tolerance=0.45,
-    defaults={
-        **PROTOTYPES.defaults,
-        Mbb: Defaults(
-            (Descent(adam, 0.25, 0.7, relative=True), Descent(sgd, 0.05, 0.7, relative=True))
-        ),
-        Mce: Defaults(
-            (Descent(adam, 0.05, 0.8, relative=True), Descent(sgd, 0.01, 0.8, relative=True))
-        ),
-    },
-)
+_MUON, _ADAM = Descent(muon, 0.1, 0.9), Descent(adam, 0.1, 0.9, paces=(1, 0.3, 2, 0.3))
 PERCEPTRON = Recipe(
     takes=("hidden", "activation"),
-    embedding=threshold_embedding,
     start=first_perceptron,
-    shape=layer_widths,
-    effort=5,
-    allowance=0.5,
-    tolerance=0.8,
+    families=(one_layer, two_layers),
+    bytes=perceptron_bytes,
+    ladder=(Step(32, 5, 8000), Step(80, 15, 30_000), Step(200, 45, 96_000)),
+    points=1500,
     defaults={
-        Mbb: Defaults(
-            (Descent(adam, 5e-4, 0.7, relative=True), Descent(sgd, 2e-4, 0.7, relative=True))
-        ),
+        Mbb: Defaults((_MUON, Descent(adam, 0.01, 0.9), Descent(sgd, 0.02, 0.9))),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),
         SquaredError: PROTOTYPES.defaults[SquaredError]._replace(
             shape={"hidden": (32,), "activation": "sigmoid"}
@@ -110,5 +136,18 @@ PERCEPTRON = Recipe(
             (Descent(adam, 0.02, 0.9, decay=0.5), Descent(sgd, 0.1, 0.9, decay=0.5))
         ),
     },
-    warm_up=Descent(muon, 0.1, 0.9),
+    warm_up=_MUON,
+    away=0.3,
+)
+SCALED_PROTOTYPES = PERCEPTRON._replace(
+    takes=PROTOTYPES.takes,
+    start=first_scaled_prototypes,
+    families=(projected_teams,),
+    bytes=prototype_bytes,
+    defaults={
+        **PROTOTYPES.defaults,
+        Mbb: Defaults((_ADAM, _ADAM._replace(optimizer=sgd))),
+        Mce: Defaults((_ADAM._replace(rate=0.01), _ADAM._replace(optimizer=sgd))),
+    },
+    warm_up=_ADAM,
 )

@@ -68,15 +68,13 @@ class CrossEntropy(Supervised):
     least_updates = 250
 
     def loss(self, model: Model, forward: Pass, targets: Floats) -> tuple[float, Floats]:
-        logs, count = log_softmax(forward.scores), len(targets)
-        return -float(row_dots(targets, logs).sum()) / count, (np.exp(logs) - targets) / count
+        return cross_entropy(forward.scores, targets)
 
 
-class Distillation(CrossEntropy):
-    """The warm-up that gives a model a boundary: cross-entropy against the posteriors, if any."""
+class WarmUp(CrossEntropy):
+    """What gives a model its first boundary: cross-entropy against the posteriors, if any."""
 
-    batch_size = 256
-    least_updates = 60
+    least_updates = 30
 
     def _visits(self, count: int, size: int) -> int:
         return round(self.schedule.effort * self.least_updates) * size
@@ -106,3 +104,9 @@ class Mce(Supervised):
         losses = sigmoid(row_dots(forward.scores, signs) / scales)
         slopes = losses * (1 - losses) / (scales * len(targets))
         return float(losses.sum()) / len(targets), slopes[:, None] * signs
+
+
+def cross_entropy(scores: Floats, targets: Floats) -> tuple[float, Floats]:
+    """The mean of −Σ t ln softmax(g), and its gradient in the scores."""
+    logs, count = log_softmax(scores), len(targets)
+    return -float(np.einsum("nc,nc->", targets, logs)) / count, (np.exp(logs) - targets) / count

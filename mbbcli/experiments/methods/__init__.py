@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
-from mbbcli.engine.settings import OF_DESCENT, Settings
+from mbbcli.engine.settings import CONTROL, OF_DESCENT, Settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.methods.fitting import (
     MbbMethod,
@@ -37,17 +37,19 @@ class Method(Protocol):
 
 OF_ESTIMATORS = ("estimator", "neighbours")
 _MCE = {"model": "prototypes", "objective": "mce"}
-_MLP_MBB = {"model": "mlp", "objective": "mbb"}
 
 METHODS = {
-    "auto": MbbMethod({"model": "auto"}, [*OF_ESTIMATORS, "noise", "max_bytes"]),
+    "auto": MbbMethod({"model": "auto"}, [*OF_ESTIMATORS, "noise", "max_bytes", "objective"]),
     "mbb": MbbMethod(),
     "scaled-mbb": MbbMethod({"model": "scaled-prototypes", "objective": "mbb"}),
-    "mlp-mbb": MbbMethod(_MLP_MBB),
+    "mlp-mbb": MbbMethod({"model": "mlp", "objective": "mbb"}),
     "cv": MbbMethod(_MCE, [*OF_DESCENT, "batch_size", "epochs"], count_by_cross_validation),
     "mce": MbbMethod(_MCE),
     "kmeans": MbbMethod(_MCE, ["prototypes"], untrained),
-    "mlp": MbbMethod(_MLP_MBB | {"rounds": 0}, [*OF_ESTIMATORS, "hidden", "activation", "noise"]),
+    "mlp": MbbMethod(
+        {"model": "mlp", "objective": CONTROL},
+        [*OF_ESTIMATORS, "hidden", "activation", "noise", "max_bytes"],
+    ),
     "backprop": MbbMethod({"model": "mlp", "objective": "squared-error"}),
     "plug-in": MbbMethod({"model": "plug-in"}, OF_ESTIMATORS),
 }

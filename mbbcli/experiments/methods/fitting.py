@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mbbcli.classifier import Classifier, Groundwork
+from mbbcli.classifier import Classifier, EstimatedRows
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.fit import Task, supervised
+from mbbcli.engine.fit import supervised
+from mbbcli.engine.folds.splitters import cross_validation_folds
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
-from mbbcli.engine.rows import Rows, cross_validation_folds
-from mbbcli.engine.settings import Settings, checked_settings, idle_settings, implied
+from mbbcli.engine.rows import Rows
+from mbbcli.engine.scoring import relative_costs
+from mbbcli.engine.settings import AUTO, OF_AUTO, Settings, checked_settings, idle_settings, implied
 from mbbcli.engine.training.cross_validation import cross_validated
-from mbbcli.model.encoding import Encoder
+from mbbcli.engine.training.runs import Task
+from mbbcli.model.preparation import Prepared
 
 PROTOTYPE_COUNTS = (1, 2, 3, 5, 10, 20)
 
@@ -31,31 +34,37 @@ class Split:
     """One seed's training and test rows, and the work on them that methods share."""
 
     def __init__(
-        self, train: Dataset, test: Dataset, seed: int, costs: Floats | None = None
+        self,
+        train: Dataset,
+        test: Dataset,
+        seed: int,
+        costs: Floats | None = None,
+        independent: bool = False,
     ) -> None:
-        self.train, self.test, self.seed = train, test, seed
+        self.train, self.test, self.seed, self.independent = train, test, seed, independent
         self.costs = np.ones(len(train.classes)) if costs is None else costs
-        self._groundworks: dict[tuple[str, int | None], Groundwork] = {}
+        self._estimated: dict[tuple[str, int | None], EstimatedRows] = {}
 
     @cached_property
     def encoded(self) -> tuple[Rows, Floats]:
         """The training rows and the test rows' features, as numbers."""
-        encoder = Encoder.fit(self.train.features)
-        rows = self._folded(encoder.rows(self.train, self.seed))
-        return rows, encoder.transform(self.test.features)
+        encoder, _, rows = Prepared.of(self.train, self.seed, self.independent, pooled=False)
+        return self._folded(rows), encoder.transform(self.test.features)
 
     def fit(self, method: "MbbMethod", settings: Settings) -> Classifier:
         """Fits with the same estimator share its estimate, and each is charged its time."""
         key = settings.estimator, settings.neighbours
-        if key not in self._groundworks:
-            self._groundworks[key] = Groundwork.of(self.train, settings, self.seed)
-        groundwork = self._groundworks[key]
-        task, began = Task(self._folded(groundwork.rows), self.costs, self.seed), perf_counter()
+        if key not in self._estimated:
+            np.random.seed(self.seed % 2**32)  # noqa: NPY002 (a user's code may draw from it)
+            self._estimated[key] = EstimatedRows.of(
+                self.train, settings, self.seed, self.independent
+            )
+        shared = self._estimated[key]
+        rows = self._folded(shared.prepared.rows)
+        task, began = Task(rows, relative_costs(self.costs, rows.counts), self.seed), perf_counter()
         settings = method.settle(task, settings)
-        groundwork = groundwork._replace(seconds=groundwork.seconds + perf_counter() - began)
-        return Classifier.fit(
-            self.train, settings, self.seed, costs=self.costs, groundwork=groundwork
-        )
+        shared = shared._replace(seconds=shared.seconds + perf_counter() - began)
+        return Classifier.fit(self.train, settings, self.seed, costs=self.costs, shared=shared)
 
     def by_classifier(self, classifier: Classifier) -> Prediction:
         probabilities = classifier.probabilities(self.test.features)
@@ -68,9 +77,7 @@ class Split:
 
     def _folded(self, rows: Rows) -> Rows:
         """A method that cross-validates gets every fold, though the estimator may use fewer."""
-        rng, train = stream(self.seed, "folds"), self.train
-        folds = cross_validation_folds(rows.labels, rng, train.groups, train.times)
-        return replace(rows, folds=folds)
+        return replace(rows, folds=cross_validation_folds(rows, stream(self.seed, "folds")))
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,8 @@ class MbbMethod:
     def settings(self, given: Mapping[str, Any]) -> Settings:
         values = {name: given[name] for name in given if name in self.takes}
         values = implied(values) | {"model": "prototypes"} | values | dict(self.fixed)
+        if values["model"] == AUTO and values.get("objective") not in OF_AUTO:
+            values.pop("objective", None)
         model, objective = values["model"], values.get("objective", "mbb")
         if not checked_settings(objective=objective).objective_type.follows_estimate:
             values["estimator"] = "kernel"  # it only calibrates the probabilities
@@ -102,7 +111,7 @@ def untrained(task: Task, settings: Settings) -> Settings:
 def count_by_cross_validation(task: Task, settings: Settings) -> Settings:
     def predict(candidate: Settings, rows: Rows, x: Floats) -> Ints:
         run = supervised(task._replace(rows=rows), candidate)
-        predicted: Ints = run.model.scores(run.embedding(x)).argmax(axis=1)
+        predicted: Ints = run.scores(x).argmax(axis=1)
         return predicted
 
     candidates = [settings.model_copy(update={"prototypes": count}) for count in PROTOTYPE_COUNTS]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from copy import deepcopy
 from functools import partial
 from pkgutil import resolve_name
 from time import perf_counter
@@ -13,8 +12,10 @@ import pandas as pd
 
 from mbbcli.engine.embedding import standard_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.posteriors import borrowed
 from mbbcli.engine.posteriors.trees import lightgbm
 from mbbcli.engine.rows import Rows
+from mbbcli.engine.scoring import decided
 from mbbcli.errors import MbbError
 from mbbcli.experiments.methods.fitting import Prediction, Split
 from mbbcli.threads import use_one_thread
@@ -61,20 +62,14 @@ class Peer(NamedTuple):
                 "Its `predict` must give, for each row, one of the labels that `fit` got."
             )
         if has_costs and probabilities is not None:
-            labels = (probabilities * costs).argmax(axis=1)
+            labels = decided(probabilities, costs)
         return Prediction(labels.astype(np.intp), probabilities, seconds)
 
 
 def built(path: str, rows: Rows | None, seed: int, **options: Any) -> Any:
     """A fresh estimator from `module:name`, seeded wherever its author left the seed open."""
-    target = resolve_name(path)
-    is_instance = hasattr(target, "fit") and not isinstance(target, type)
-    estimator = deepcopy(target) if is_instance else target(**options)
     np.random.seed(seed)  # noqa: NPY002 (a user's code may draw from the global stream)
-    for name, value in getattr(estimator, "get_params", dict)().items():
-        if name.endswith("random_state") and value is None:
-            estimator.set_params(**{name: seed})
-    return estimator
+    return borrowed.built(resolve_name(path), seed, **options)
 
 
 def as_they_are(rows: Rows) -> Transform:

@@ -9,6 +9,7 @@ from typing import Any
 
 from mbbcli import __version__
 from mbbcli.data.dataset import digest
+from mbbcli.engine.settings import OPEN_CHOICES
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods import method_named
 from mbbcli.experiments.methods.imported import is_import_path, search_in
@@ -21,7 +22,7 @@ INSTALLED = {"site-packages", "dist-packages"}
 
 def revision(method: str, settings: Mapping[str, Any], folder: str) -> str:
     libraries = dict.fromkeys([*LIBRARIES, method_named(method, folder).library])
-    paths = filter(is_import_path, [method, settings.get("objective", "")])
+    paths = filter(is_import_path, [method, *(settings.get(name, "") for name in OPEN_CHOICES)])
     modules = (_module(path.partition(":")[0], folder) for path in paths)
     try:
         return " ".join([__version__, _source(), *map(_library, libraries), *modules])

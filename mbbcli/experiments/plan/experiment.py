@@ -14,7 +14,7 @@ from mbbcli.data.costs import Cost
 from mbbcli.data.sources import Reading
 from mbbcli.data.splits import HALF
 from mbbcli.engine.scoring import Metric
-from mbbcli.engine.settings import CHOICES, checked_settings, idle_settings
+from mbbcli.engine.settings import CHOICES, OPEN_CHOICES, RECIPES, checked_settings, idle_settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.methods import method_named
 from mbbcli.experiments.methods.imported import is_import_path, search_in
@@ -112,6 +112,8 @@ class Experiment:
     def _default_columns(self) -> tuple[Sequence[str], Sweeps]:
         """The paper's three columns, or ours beside the usual baselines."""
         sweeps, entries = self.sweeps, (find(data.path) for data in self.datasets)
+        if "max_bytes" in sweeps and "beta" not in sweeps:
+            return ("auto", "lightgbm", "majority"), sweeps
         if not ("beta" in sweeps or all(entry and entry.paper for entry in entries)):
             return ("auto", "mbb", "lightgbm", "majority"), sweeps
         estimator = {} if "neighbours" in sweeps else {"estimator": ["kernel"]}
@@ -157,14 +159,15 @@ def refuse_too_many(trials: int) -> None:
 
 def checked_value(setting: str, value: Any, folder: str) -> Any:
     """One value of one setting, typed, and checked under a model and objective that it concerns."""
-    if setting == "objective" and is_import_path(str(value)):
+    if setting in OPEN_CHOICES and is_import_path(str(value)):
         search_in(folder)
     elif setting in CHOICES and isinstance(value, str) and value not in CHOICES[setting]:
         hint = suggestion(value, CHOICES[setting])
         raise WrongCallError(f"No {setting} is named '{value}'. {hint}")
-    pairs = product(CHOICES["model"], CHOICES["objective"])
+    pairs = product(RECIPES, CHOICES["objective"])
     model, objective = next(
         pair for pair in pairs if not {setting, "objective"} & {*idle_settings(*pair)}
     )
     settings = checked_settings(**{"model": model, "objective": objective, setting: value})
+    settings.lineup  # noqa: B018 (loads a user's estimator, or says why it cannot)
     return getattr(settings, setting)

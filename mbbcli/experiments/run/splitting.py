@@ -1,7 +1,7 @@
 """A data set as an experiment poses it. Only here is it split into training and test rows."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 
@@ -11,14 +11,13 @@ from mbbcli.data import splits
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset, digest
 from mbbcli.data.sources import Source
-from mbbcli.engine.folds.series import is_series
-from mbbcli.engine.numerics.arrays import stream
+from mbbcli.engine.folds.folding import Folding
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods.fitting import Split
 from mbbcli.experiments.plan.experiment import DataSpec
 from mbbcli.experiments.records import DatasetRecord
 from mbbcli.messages import counted
-from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared, refuse_interpolated
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,9 @@ class Problem:
         """A hash of all that a trial depends on, but its arm and its seed."""
         rolling = (self.seeds.start, self._origins) if self._origins else None
         terms = (self.data.train_share, self.data.balance, sorted(self.data.cost.items()), rolling)
-        return digest(self.source.fingerprint.encode(), repr(terms).encode())
+        ties = [self._folding.units.tobytes()] if self._folding else []
+        ties += [b"independent"] * self.data.independent
+        return digest(self.source.fingerprint.encode(), repr(terms).encode(), *ties)
 
     def split(self, seed: int) -> Split:
         rows, share = self._rows, self.data.train_share
@@ -50,7 +51,7 @@ class Problem:
         else:
             train, test = splits.stratified_halves(rows, seed, share)
         costs = Costs(balance=self.data.balance, of=self.data.cost)
-        return Split(train, test, seed, costs.weights(train))
+        return Split(train, test, seed, costs.weights(train), self.data.independent)
 
     def record(self, origin: str) -> DatasetRecord:
         """Checks that the problem can be posed. The sizes are those of the first split."""
@@ -71,30 +72,29 @@ class Problem:
             labels=test.classes,
             splitting="given" if data.test else "generated" if source.mixture else "halves",
             test_groups=None if test.groups is None else len(np.unique(test.groups)),
+            folding=" ".join(self._folding.found) if self._folding else "",
             periods=len(self._origins) or None,
             bayes_error=source.mixture.bayes_error() if source.mixture else None,
             in_paper=source.name if as_published else None,
         )
 
-    def warn_of_series(self) -> None:
-        """Random splits put a row's neighbours in training, which flatters methods on a series."""
-        rows = self._rows
-        if rows is None or self.source.entry or self.data.independent:
-            return
-        if rows.times is None and rows.groups is None:
-            encoded = Encoder.fit(rows.features).rows(rows, seed=0)
-            if is_series(encoded, stream(0, "dependence")):
-                log.warning(
-                    f"The rows of {self.source.name} are predicted mainly from their neighbours in "
-                    "the file, as in a series, so random splits give errors that are too low. "
-                    "Name its time column with --time, or its subjects with --group."
-                )
+    @cached_property
+    def _folding(self) -> Folding | None:
+        """What ties the rows of a user's table together, if anything was found that does."""
+        rows = self.source.content
+        if not isinstance(rows, Dataset) or self.source.test is not None or self.source.entry:
+            return None
+        folding = Prepared.of(rows, 0, self.data.independent).folding
+        refuse_interpolated(folding)
+        return folding if folding.found else None
 
-    @property
+    @cached_property
     def _rows(self) -> Dataset | None:
         """The table to split; None if the test rows are given or drawn."""
-        content = self.source.content
-        return content if isinstance(content, Dataset) and self.source.test is None else None
+        rows = self.source.content
+        if not isinstance(rows, Dataset) or self.source.test is not None:
+            return None
+        return replace(rows, groups=self._folding.units) if self._folding else rows
 
     @cached_property
     def _origins(self) -> list[float]:

@@ -87,8 +87,7 @@ class Study:
 
     def _pose(self, data: DataSpec, seeds: range) -> DatasetRecord:
         problem = Problem(self._open(data.path, data.reading), data, seeds)
-        if self._problems.setdefault(problem.fingerprint, problem) is problem:
-            problem.warn_of_series()
+        self._problems.setdefault(problem.fingerprint, problem)
 
         def place(path: str | None) -> str | None:
             """What stays the same when a file is edited. A pipe has nothing but its content."""

@@ -86,7 +86,9 @@ def _draw_anchors(axes: Axes, scene: Scene, x: str, y: str) -> Key:
     if not classifier.trained:
         return {}
     rng, noise = stream(classifier.seed, "anchors"), classifier.settings.noise
-    points = Augmenter(scene.encoded, noise).points(scene.posteriors, MAX_ROWS, rng)
+    points = Augmenter(scene.encoded, noise).points(
+        scene.posteriors, scene.encoded, 1, MAX_ROWS, rng
+    )
     weighted = points.posteriors * classifier.costs
     near, boundaryness, weights = measured_anchors(_scores(scene, points.x), weighted)
     nearest = np.argsort(-weights)

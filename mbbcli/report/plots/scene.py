@@ -11,12 +11,13 @@ from mbbcli.data.catalog.mixtures import Mixture
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine.embedding import Scores, fenced_scores
 from mbbcli.engine.fit import estimated
-from mbbcli.engine.numerics.arrays import Floats
+from mbbcli.engine.numerics.arrays import Floats, stream
 from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import PLUG_IN
 from mbbcli.errors import WrongCallError
 from mbbcli.messages import quoted
+from mbbcli.model.preparation import Prepared
 from mbbcli.report.plots.canvas import short
 from mbbcli.threads import one_thread
 
@@ -33,7 +34,9 @@ class Scene:
 
     @cached_property
     def encoded(self) -> Rows:
-        return self.classifier.encoder.rows(self.rows, self.classifier.seed)
+        encoder, seed = self.classifier.encoder, self.classifier.seed
+        folding = Prepared.of(self.rows, seed).folding
+        return folding.applied(encoder.rows(self.rows), stream(seed, "folds"))
 
     @cached_property
     def posteriors(self) -> Posteriors:

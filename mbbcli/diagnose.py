@@ -8,13 +8,13 @@ import numpy as np
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
 from mbbcli.engine.analysis.diagnosis import Evidence, Progress, gathered
-from mbbcli.engine.analysis.held_out import Estimator
+from mbbcli.engine.analysis.subsets import Estimator
 from mbbcli.engine.fit import estimated
-from mbbcli.engine.folds.folding import dependent_folds, independent_folds
+from mbbcli.engine.folds.folding import Folding
+from mbbcli.engine.folds.splitters import cross_validation_folds
 from mbbcli.engine.numerics.arrays import stream
-from mbbcli.engine.rows import stratified_folds
 from mbbcli.engine.settings import Settings
-from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared, refuse_interpolated
 
 
 def the_stack(seed: int) -> Estimator:
@@ -23,18 +23,14 @@ def the_stack(seed: int) -> Estimator:
 
 def evidence_on(
     data: Dataset, costs: Costs, independent: bool, seed: int, progress: Progress
-) -> Evidence:
+) -> tuple[Evidence, Folding]:
     """In the folds that `train` uses for its expected error."""
     progress("Looking for copies and series")
     weights = costs.weights(data)
-    rows = Encoder.fit(data.features).rows(data, seed)
-    if weights is not None and len(rows.held):  # a costly class may be rare, so every row counts
-        rows = replace(
-            rows, folds=stratified_folds(rows.labels, stream(seed, "folds"), least_rows=1)
-        )
-    folding = dependent_folds(
-        rows, data.groups, data.times, stream(seed, "dependence"), independent
-    ) or independent_folds(rows)
+    _, folding, rows = Prepared.of(data, seed, independent)
+    refuse_interpolated(folding)
     if weights is None:
         weights = np.ones(rows.classes)
-    return gathered(folding, weights, the_stack(seed), stream(seed, "evidence"), progress)
+    elif rows.times is None:  # a costly class may be rare, so every row counts
+        rows = replace(rows, folds=cross_validation_folds(rows, stream(seed, "folds")))
+    return gathered(rows, weights, the_stack(seed), stream(seed, "evidence"), progress), folding

@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Floats, Ints, normalised, one_hot, squared_norms
+from mbbcli.engine.numerics.arrays import Floats, Ints, normalised
 from mbbcli.engine.numerics.intervals import wilson_interval
-from mbbcli.engine.posteriors.estimate import regrets
+from mbbcli.engine.rows import Rows
+from mbbcli.engine.scoring import brier_scores, decided, effective_rows, regrets
 
 LEVEL = 0.9
 SURE = 2  # standard errors
@@ -19,6 +20,10 @@ class Answers(NamedTuple):
     units: Ints  # (n,) rows with different numbers count as independent
     costs: Floats  # (C,) of missing a row of each class
 
+    @classmethod
+    def of(cls, rows: Rows, costs: Floats) -> Self:
+        return cls(rows.labels, rows.units, costs).take(rows.held)
+
     @property
     def stakes(self) -> Floats:
         """What missing each row would cost."""
@@ -28,12 +33,17 @@ class Answers(NamedTuple):
         return self._replace(labels=self.labels[rows], units=self.units[rows])
 
     def predicted(self, posteriors: Floats) -> Ints:
-        predicted: Ints = (posteriors * self.costs).argmax(axis=1)
-        return predicted
+        return decided(posteriors, self.costs)
 
     def losses(self, posteriors: Floats) -> Floats:
         losses: Floats = self.stakes * (self.predicted(posteriors) != self.labels)
         return losses
+
+    def expected(self, posteriors: Floats) -> float:
+        """The mean loss with half a miss added (Jeffreys), or few rows would promise perfection."""
+        losses = self.losses(posteriors)
+        count = effective_rows(losses, self.stakes, self.units)
+        return float(count * losses.mean() + self.stakes.mean() / 2) / (count + 1)
 
     def regret(self, posteriors: Floats, other: Floats) -> float:
         """How much more the `other` posteriors' predictions cost, if the first are right."""
@@ -41,9 +51,8 @@ class Answers(NamedTuple):
 
     def improvements(self, posteriors: Floats, other: Floats) -> Floats:
         """How much lower each row's squared error (Brier's score) is than under the `other`."""
-        targets = one_hot(self.labels, len(self.costs))
-        ours, theirs = (normalised(each * self.costs) - targets for each in (posteriors, other))
-        return self.stakes * (squared_norms(theirs) - squared_norms(ours))
+        ours, theirs = (normalised(each * self.costs) for each in (posteriors, other))
+        return self.stakes * (brier_scores(theirs, self.labels) - brier_scores(ours, self.labels))
 
     def beats(self, posteriors: Floats, other: Floats) -> bool:
         """Whether the improvement is sure."""
@@ -62,16 +71,3 @@ class Answers(NamedTuple):
         count = effective_rows(self.losses(posteriors), self.stakes, self.units)
         low, high = wilson_interval(min(centre / scale, 1) * count, count, LEVEL)
         return low * scale, high * scale
-
-
-def effective_rows(losses: Floats, costs: Floats, units: Ints) -> float:
-    """How many independent rows of equal cost would fix the mean loss as well (Kish, 1965).
-
-    One unit that is missed whole is imagined too, so that with no error the units are counted.
-    """
-    units = np.unique(units, return_inverse=True)[1]
-    lost, at_stake = np.bincount(units, losses), np.bincount(units, costs)
-    share = lost.sum() / at_stake.sum()
-    squares = np.sum((lost - share * at_stake) ** 2) + np.mean(at_stake**2)
-    count = (share * (1 - share) + 1 / len(lost)) * at_stake.sum() ** 2 / squares
-    return float(min(count, len(units)))

@@ -1,0 +1,42 @@
+"""Model selection: ever larger candidates, until one passes the exam."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from mbbcli.engine.training.exam import Marks
+from mbbcli.engine.training.runs import Run
+from mbbcli.engine.training.trained import Trained
+
+DEARER = 1.5  # each rung takes three times as long, so this much more shortfall is put up with
+STALLED = 0.9  # a rung that keeps this share of the shortfall is the last
+LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
+
+
+class Candidate(NamedTuple):
+    run: Run
+    rule: Trained  # as it would be saved
+    marks: Marks
+
+
+Rung = Callable[[Candidate | None], Iterable[Candidate]]  # from the best below it
+
+
+def best_of(candidates: Iterable[Candidate]) -> Candidate:
+    return min(candidates, key=lambda each: each.marks.shortfall)
+
+
+def climbed(rungs: Iterable[Rung], majority: Marks) -> Candidate:
+    """The first candidate that passes, or else the best."""
+    best: Candidate | None = None
+    for height, rung in enumerate(rungs):
+        below = best
+        for candidate in rung(below):
+            best = best_of([best or candidate, candidate])
+            if best.marks.shortfall <= DEARER**height:
+                return best
+        assert best
+        is_stalled = below and best.marks.shortfall > STALLED * below.marks.shortfall
+        if is_stalled and best.marks.regret <= LOST * majority.regret:
+            break
+    assert best
+    return best
