@@ -4,6 +4,7 @@ Default CatBoost stands beside them, with the size of its saved model.
 """
 
 import argparse
+import sys
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
@@ -40,7 +41,8 @@ PARTS = {
 def our_error(split: Split, settings: Settings) -> float:
     try:
         classifier = Classifier.fit(split.train, settings, split.seed)
-    except MbbError:  # no model is that small
+    except MbbError as error:  # as when no model is that small
+        print(error, file=sys.stderr)
         return nan
     return percent_wrong(classifier.predict(split.test.features), split)
 
