@@ -44,8 +44,7 @@ def work_grid(results: Collection[Comparison], to_do: int) -> Grid:
 
 def _datasets(comparison: Comparison) -> Grid:
     rows = []
-    for name, cells in comparison.by_dataset.items():
-        data = cells[0].dataset
+    for name, data in comparison.datasets.items():
         sizes = (data.train, data.test, data.features, data.classes)
         rows.append([name, *map(str, sizes), f"{comparison.twin_share(name):.1%}"])
     header = ["data set", "train", "test", "features", "classes", "twins"]
@@ -77,7 +76,7 @@ def _errors(comparison: Comparison) -> Grid:
     return replace(
         _by_dataset(title, comparison, text),
         notes=[*study_notes.legend(comparison), *study_notes.remarks(comparison, splits, titled)],
-        advice=list(study_notes.advice(comparison)),
+        advice=study_notes.advice(comparison),
         flush_left=True,
     )
 

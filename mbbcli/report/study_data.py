@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from math import isnan
+from operator import attrgetter
 from typing import Any
 
 from mbbcli.data.csv_text import csv_text
@@ -18,9 +19,9 @@ OF_DATASETS = {"name", "train", "test", "features", "classes", "bayes_error", "o
 
 def study_json(results: Collection[Comparison]) -> Json:
     datasets = [
-        cells[0].dataset.model_dump(include=OF_DATASETS) | {"twins": one.twin_share(name)}
+        data.model_dump(include=OF_DATASETS) | {"twins": one.twin_share(name)}
         for one in results
-        for name, cells in one.by_dataset.items()
+        for name, data in one.datasets.items()
     ]
     return {
         "datasets": list({repr(dataset): dataset for dataset in datasets}.values()),
@@ -60,6 +61,7 @@ def failures(results: Collection[Comparison]) -> list[Json]:
 
 def work(results: Collection[Comparison]) -> list[Json]:
     """How many trials each method has on each data set, and how many are still to do."""
+    key = attrgetter("dataset.name", "arm.method")
     return [
         {
             "experiment": one.name,
@@ -69,12 +71,8 @@ def work(results: Collection[Comparison]) -> list[Json]:
             "to_do": sum(len(cell.outcomes) - len(cell.finished) for cell in cells),
         }
         for one in results
-        for (dataset, method), cells in grouped(one.cells, _dataset_and_method).items()
+        for (dataset, method), cells in grouped(one.cells, key).items()
     ]
-
-
-def _dataset_and_method(cell: Cell) -> tuple[str, str]:
-    return cell.dataset.name, cell.arm.method
 
 
 def _result(comparison: Comparison, cell: Cell) -> Json:

@@ -16,8 +16,8 @@ INTERVALS = {
 
 
 def on_datasets(comparison: Comparison) -> Iterator[str]:
-    for name, cells in comparison.by_dataset.items():
-        data, parts = cells[0].dataset, []
+    for name, data in comparison.datasets.items():
+        parts = []
         if data.periods:
             periods = counted(data.periods, "period")
             parts.append(f"earlier rows train and later ones test, in {periods}")
@@ -32,8 +32,7 @@ def on_datasets(comparison: Comparison) -> Iterator[str]:
 
 
 def on_folding(comparison: Comparison) -> list[str]:
-    datasets = (cells[0].dataset for cells in comparison.by_dataset.values())
-    return [f"{data.name}: {data.folding}" for data in datasets if data.folding]
+    return [f"{name}: {data.folding}" for name, data in comparison.datasets.items() if data.folding]
 
 
 def mark(comparison: Comparison, cell: Cell) -> str:
@@ -88,11 +87,9 @@ def remarks(comparison: Comparison, splits: int, titled: set[str]) -> Iterator[s
         yield f"A dash, as for {blank.label} on {blank.dataset.name}: the {title} {cause}."
 
 
-def advice(comparison: Comparison) -> Iterator[str]:
-    in_vain = filter(comparison.wins_in_vain, comparison.finished)
-    if any("balance" not in cell.dataset.options and _is_lopsided(cell) for cell in in_vain):
-        yield "If a rare class matters, --balance makes each class count equally."
-
-
-def _is_lopsided(cell: Cell) -> bool:
-    return bool(cell.by("error").majority.mean() < LOPSIDED * (1 - 1 / cell.dataset.classes))
+def advice(comparison: Comparison) -> list[str]:
+    for cell in filter(comparison.wins_in_vain, comparison.finished):
+        is_lopsided = cell.by("error").majority.mean() < LOPSIDED * (1 - 1 / cell.dataset.classes)
+        if is_lopsided and "balance" not in cell.dataset.options:
+            return ["If a rare class matters, --balance makes each class count equally."]
+    return []

@@ -27,6 +27,7 @@ class Comparison:
         self.labels = column_labels(cells)
         self.finished = [cell for cell in cells if cell.finished]  # in one trial at least
         self.by_dataset = grouped(self.finished, lambda cell: cell.dataset.name)
+        self.datasets = {name: own[0].dataset for name, own in self.by_dataset.items()}
         self.against = against or "β=0"
         has_baseline = against or any(cell.arm.beta for cell in cells)
         self.baselines = baselines(self.labels, self.against) if has_baseline else {}
