@@ -9,7 +9,6 @@ from time import perf_counter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from mbbcli import __version__
@@ -31,6 +30,8 @@ from mbbcli.model.file import damaged, read_model_file, write_model_file
 from mbbcli.model.migrations import migrated
 from mbbcli.model.outlook import Outlook
 from mbbcli.model.preparation import Prepared, report_folding
+from mbbcli.model.profile import Profile
+from mbbcli.model.soundness import check_model, require
 from mbbcli.threads import one_thread
 
 
@@ -68,6 +69,7 @@ class Classifier:
     origin: Origin | None = None
     program: str = f"mbb {__version__}"  # that trained it
     holds_rows: bool = False  # whether training rows can be read back from it
+    profile: Profile | None = None  # of the training rows
     seconds: float | None = None  # the fit's time, which is not saved
 
     @classmethod
@@ -86,7 +88,7 @@ class Classifier:
         """Train on all of `data`. `traced` adds a history.
 
         The folds allow for copies and series, unless the rows are `independent`. Given a `shared`
-        estimate, the classifier is one of several to be tested, and needs no outlook.
+        estimate, the classifier is one of several to be tested, and needs no outlook or profile.
         """
         prepared, estimate, earlier = shared or EstimatedRows.of(data, settings, seed, independent)
         began, (encoder, folding, rows) = perf_counter() - earlier, prepared
@@ -100,9 +102,11 @@ class Classifier:
                 report_folding(folding)
                 estimator = partial(estimated, settings=settings, seed=seed)
                 outlook = Outlook.of(prepared, estimate, found.marks, costs, estimator, seed)
+            encoder = encoder.unrounded() if absorbs_scaling(found.rule) else encoder
+            profile = None if shared else Profile.of(data.features, encoder, found.rule)
         schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))
         return cls(
-            encoder.unrounded() if absorbs_scaling(found.rule) else encoder,
+            encoder,
             found.rule,
             found.kind,
             data.classes,
@@ -115,6 +119,7 @@ class Classifier:
             outlook,
             curves,
             holds_rows=found.holds_rows,
+            profile=profile,
             seconds=perf_counter() - began,
         )
 
@@ -140,15 +145,25 @@ class Classifier:
         """The class whose miss would be expected to cost most."""
         return decided(probabilities, self.costs)
 
+    def posteriors(self, x: Floats) -> Floats:
+        """The rule at encoded rows. An altered file's numbers may overflow at some rows only."""
+        with np.errstate(all="ignore"):
+            posteriors = self.rule(x)
+            if not (posteriors.min(initial=0) >= 0 and np.isfinite(normalised(posteriors)).all()):
+                raise MbbError("The model is damaged: it gives no probabilities. Train it again.")
+        return posteriors
+
     def _of_posteriors(self, features: Any, then: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """In float64, so that a row's values do not depend on the rows beside it."""
         x = self.encoder.transform(model_features(features, self.schema))
         with one_thread():
             width = x.shape[1] + len(self.classes)
-            return in_blocks(lambda block: then(self.rule(block.astype(np.float64))), x, width)
+            return in_blocks(
+                lambda block: then(self.posteriors(block.astype(np.float64))), x, width
+            )
 
     def save(self, path: Path | str) -> None:
-        arrays: Arrays = {}
+        arrays: Arrays = self.profile.arrays() if self.profile else {}
         curves = self.history._asdict() if self.history else {}
         description = Description(
             program=self.program,
@@ -175,9 +190,10 @@ class Classifier:
     def load(cls, path: Path | str) -> Self:
         version, text, arrays = read_model_file(Path(path))
         try:
-            described, arrays = migrated(version, json.loads(text), arrays)
-            loaded = cls._assembled(Description.model_validate(described), arrays)
-            loaded._check_parts()
+            with np.errstate(all="ignore"):
+                described, arrays = migrated(version, json.loads(text), arrays)
+                loaded = cls._assembled(Description.model_validate(described), arrays)
+                loaded._check_parts()
         except MbbError:
             raise
         except Exception:  # parts that do not fit can fail in any way, LightGBM's own among them
@@ -203,22 +219,24 @@ class Classifier:
             saved.origin,
             saved.program,
             saved.holds_rows,
+            Profile.from_arrays(arrays),
         )
 
     def _check_parts(self) -> None:
-        """Raise unless a row of missing cells gets a posterior for each class."""
-        columns = self.encoder.columns
-        row = pd.DataFrame(np.full((1, len(columns)), np.nan), columns=list(columns))
-        posteriors = self.probabilities(row)
-        if not (
-            (self.encoder.scaling.deviation > 0).all()
-            and set(self.schema.text) == set(self.encoder.categories)
-            and {*columns, self.schema.label} <= set(self.schema.columns)
-            and posteriors.shape == (1, len(self.classes)) == (1, len(self.costs))
-            and len(self.counts or self.classes) == len(self.classes)
-            and np.isfinite(posteriors).all()
-        ):
-            raise ValueError
+        """Raise unless they fit together, and a row of missing cells gets its posteriors."""
+        columns, classes = self.encoder.columns, len(self.classes)
+        require(
+            set(self.schema.text) == set(self.encoder.categories) <= set(columns),
+            {*columns, self.schema.label} <= set(self.schema.columns),
+            len(set(columns)) == len(columns),
+            len(set(self.classes))
+            == len(self.costs)
+            == len(self.counts or self.classes)
+            == classes,
+            np.isfinite(self.costs).all(),
+        )
+        check_model(self.encoder, self.rule, classes, self.profile)
+        self.posteriors(np.full((1, len(columns)), np.nan))
 
 
 def _as_learned(schema: Schema, data: Dataset, encoder: Encoder) -> Schema:

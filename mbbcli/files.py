@@ -30,6 +30,14 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
         ) from error
 
 
+def is_foreign(path: Path, signature: str) -> bool:
+    """Whether something is there that is neither empty nor marked as mbb's own."""
+    if not path.is_file():
+        return path.exists()
+    content = path.read_bytes()
+    return bool(content) and signature.encode() not in content
+
+
 def _replace(path: Path, draft: Path) -> None:
     try:
         draft.replace(path)

@@ -29,6 +29,8 @@ COMMANDS = {
     "evaluate": ("models", "Measure a saved classifier's error."),
     "predict": ("predict", "Write a saved classifier's predictions as CSV."),
     "show": ("show", "Say what a saved classifier is."),
+    "explain": ("explain", "Say how much each column moved each prediction."),
+    "export": ("export", "Write a saved classifier as C or ONNX."),
     "compare": ("studies", "Print the error table of several methods."),
     "bayes-error": ("bayes_error", "Estimate the least error that any classifier could reach."),
     "diagnose": ("diagnose", "Say whether more rows, columns or cleaner labels would help."),

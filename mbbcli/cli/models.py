@@ -115,7 +115,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
     with working("Reading") as stage:
         classifier = Classifier.load(model_file)
         name, rows = _test_rows(classifier, data, reading)
-        report_novelties(rows.features, classifier.encoder, classifier.schema)
+        report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
         stage("Predicting")
         evaluation = Evaluation.of(classifier, rows)
     origin = classifier.origin

@@ -9,8 +9,10 @@ from typing import Any
 
 import click
 
+from mbbcli.classifier import Classifier
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
+from mbbcli.cli.models import model_argument
 from mbbcli.cli.options import Command, Decorator, seed_option, settings_options, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
@@ -24,6 +26,7 @@ from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
 from mbbcli.report.plots.boundaryness import draw_boundaryness
+from mbbcli.report.plots.effects import draw_effects
 from mbbcli.report.plots.history import draw_history
 from mbbcli.report.plots.studies import count_betas, draw_beta, draw_errors, draw_size
 
@@ -157,6 +160,20 @@ def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
         raise click.UsageError("Give both --x and --y, or neither.")
     scene, names = subject.plane([x, y] if x and y else [])
     return partial(draw_boundary, scene=scene, x=names[0], y=names[1])
+
+
+@plot.command()
+@model_argument
+@click.option("--column", "wanted", multiple=True, metavar="NAME", help="Just this. Repeatable.")
+@saved
+def effects(model_file: Path, wanted: Sequence[str]) -> canvas.Drawing:
+    """Each column's effect against its value.
+
+    By default the nine columns of the largest mean effect are drawn.
+    """
+    classifier = Classifier.load(model_file)
+    names = [find_name(name, classifier.encoder.columns, "The model") for name in wanted]
+    return partial(draw_effects, classifier=classifier, names=names)
 
 
 @plot.command()

@@ -45,7 +45,7 @@ def predict(model_file: Path, data: str, proba: bool, reading: Reading, output_f
     with working("Reading"):
         classifier = Classifier.load(model_file)
         rows = new_rows(classifier, data, reading)
-    write = _write_json if output_format == "json" else write_csv
+    write = _write_json if output_format == "json" else _write_csv
     write(_predictions(classifier, rows, proba))
 
 
@@ -56,7 +56,7 @@ def new_rows(classifier: Classifier, data: str, reading: Reading) -> NewRows:
     else:
         whole = fitting(open_source(data, reading), classifier).whole(classifier.seed)
         rows = NewRows(whole.features, whole.ids)
-    report_novelties(rows.features, classifier.encoder, classifier.schema)
+    report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
     return rows
 
 
@@ -65,14 +65,14 @@ def spans(rows: int, width: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, max(rows, 1), step)]
 
 
-def after_ids(block: Block, ids: pd.DataFrame | None, span: slice) -> Block:
+def _after_ids(block: Block, ids: pd.DataFrame | None, span: slice) -> Block:
     if ids is None:
         return block
     names = distinct_names([*block, *ids.columns])[len(block) :]
     return dict(zip(names, ids.iloc[span].to_numpy().T.tolist(), strict=True)) | block
 
 
-def write_csv(blocks: Iterable[Block]) -> None:
+def _write_csv(blocks: Iterable[Block]) -> None:
     """As bytes, so that labels come back as typed whatever the terminal's encoding."""
     for number, block in enumerate(blocks):
         header = [] if number else [block]
@@ -86,7 +86,7 @@ def _predictions(classifier: Classifier, rows: NewRows, proba: bool) -> Iterator
         block = {"prediction": classes[classifier.decide(shares)].tolist()}
         if proba:
             block |= zip(map("p({})".format, classes), shares.round(9).T.tolist(), strict=True)
-        yield after_ids(block, rows.ids, span)
+        yield _after_ids(block, rows.ids, span)
 
 
 def _write_json(blocks: Iterable[Block]) -> None:

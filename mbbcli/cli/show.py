@@ -19,7 +19,7 @@ def show(model_file: Path, output_format: str) -> None:
     """Say what a saved classifier is.
 
     This gives its kind and size, its classes and costs, the columns that it needs, the error to
-    expect and its origin; and any plain prototypes, in the table's own units.
+    expect and its origin; each column's mean effect; and the rows that each prototype wins.
     """
     with working("Reading"):
         classifier = Classifier.load(model_file)
@@ -27,5 +27,5 @@ def show(model_file: Path, output_format: str) -> None:
     if output_format == "json":
         tables.show_json(facts)
     else:
-        grids = model_grids(classifier, model_file.name, facts)
+        grids = model_grids(classifier, model_file.name, facts, whole=output_format == "csv")
         tables.show(grids[-1:] if output_format == "csv" else grids, output_format)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset, frame_of, text_columns
+from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.categories import FEW_CATEGORIES, association
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.rows import Rows
@@ -69,11 +70,24 @@ class Encoder:
             x[:, place] = _codes(features[name], self.categories[name])
         return x
 
+    def raw(self, column: int, scores: Floats) -> Floats:
+        """A column's standard scores in the table's own unit, less the noise of float32."""
+        place = np.count_nonzero(self.levels[:column] == 0)
+        mean, deviation = self.scaling.mean[place], self.scaling.deviation[place]
+        digits = 5 - int(np.ceil(np.log10(deviation)))
+        return np.array([round(each, digits) + 0 for each in (mean + deviation * scores).tolist()])
+
     def rows(self, data: Dataset) -> Rows:
         """The data as the engine takes them."""
         return Rows.unfolded(
             self.transform(data.features), self.levels, data.labels, len(data.classes)
         )
+
+
+def typed_categories(schema: Schema, name: str) -> list[str]:
+    """A column's known categories in the order of their codes, as they were mostly typed."""
+    typed = schema.spellings.get(name, {})
+    return [typed.get(category, category) for category in schema.categories[name]]
 
 
 def _kept(cells: "pd.Series[str]", labels: Ints | None) -> tuple[str, ...]:

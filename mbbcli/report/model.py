@@ -5,14 +5,20 @@ from typing import Any
 import numpy as np
 
 from mbbcli.classifier import Classifier
-from mbbcli.engine.embedding import GapFlags, Lookup, Scores
+from mbbcli.engine.models.prototypes import Prototypes
 from mbbcli.engine.numerics.arrays import Floats
-from mbbcli.engine.numerics.distances import squared_distances
+from mbbcli.engine.settings import PLUG_IN
 from mbbcli.messages import counted, listed, quoted
+from mbbcli.model.encoding import typed_categories
+from mbbcli.model.profile import LEAST_ROWS, WIDE
+from mbbcli.model.reasons import mean_effects
 from mbbcli.report.tables import Grid
 from mbbcli.report.training import model_lines, outlook_lines
 
 Facts = dict[str, Any]
+
+SHOWN_PROTOTYPES, SHOWN_COLUMNS = 30, 6
+TOO_OLD = "It is of an earlier mbb: train it again to see how it decides."
 
 
 def model_facts(classifier: Classifier) -> Facts:
@@ -31,6 +37,7 @@ def model_facts(classifier: Classifier) -> Facts:
         "expected_cost": outlook and outlook.expected_cost,
         "constant_cost": outlook and outlook.constant_cost,
         "columns": [_column(classifier, name) for name in classifier.encoder.columns],
+        "effects": dict(zip(classifier.encoder.columns, _effects(classifier), strict=True)),
         "origin": {
             "data": origin and origin.name,
             "fingerprint": origin and origin.fingerprint,
@@ -41,7 +48,8 @@ def model_facts(classifier: Classifier) -> Facts:
     }
 
 
-def model_grids(classifier: Classifier, name: str, facts: Facts) -> list[Grid]:
+def model_grids(classifier: Classifier, name: str, facts: Facts, whole: bool) -> list[Grid]:
+    """Unless they are to be `whole`, only the main prototypes are listed."""
     data = facts["origin"]["data"] or "rows from Python"
     rows = f", {counted(sum(classifier.counts), 'row')}" if classifier.counts else ""
     lines = [
@@ -63,19 +71,29 @@ def model_grids(classifier: Classifier, name: str, facts: Facts) -> list[Grid]:
             ["class", "training rows", "cost of a miss"],
             list(classes),
         ),
-        Grid(
-            "The columns that it needs",
-            ["column", "type", "values in training"],
-            [[column["name"], column["type"], _values(column)] for column in facts["columns"]],
-            flush_left=True,
-        ),
+        _columns_grid(facts),
     ]
-    return [*grids, _prototypes_grid(classifier, facts)] if facts["prototypes"] else grids
+    return [*grids, _prototypes_grid(facts, whole)] if facts["prototypes"] else grids
+
+
+def _columns_grid(facts: Facts) -> Grid:
+    header = ["column", "type", "values in training"]
+    rows = [[column["name"], column["type"], _values(column)] for column in facts["columns"]]
+    notes = []
+    if None not in (effects := facts["effects"]).values():
+        header.append("mean effect")
+        rows = [[*row, f"{effects[row[0]]:.2f}" if effects[row[0]] else "unused"] for row in rows]
+        notes.append("A mean effect is how far a column usually moves a prediction's log-odds.")
+    return Grid("The columns that it needs", header, rows, notes, flush_left=True)
 
 
 def _column(classifier: Classifier, name: str) -> Facts:
     if name in classifier.encoder.categories:
-        return {"name": name, "type": "category", "categories": _categories(classifier, name)}
+        return {
+            "name": name,
+            "type": "category",
+            "categories": typed_categories(classifier.schema, name),
+        }
     return {"name": name, "type": "number", "range": classifier.schema.ranges.get(name)}
 
 
@@ -85,65 +103,68 @@ def _values(column: Facts) -> str:
     return "{:g} to {:g}".format(*column["range"]) if column["range"] else "not saved"
 
 
-def _categories(classifier: Classifier, name: str) -> list[str]:
-    typed = classifier.schema.spellings.get(name, {})
-    return [typed.get(category, category) for category in classifier.encoder.categories[name]]
+def _effects(classifier: Classifier) -> list[float | None]:
+    profile, columns = classifier.profile, len(classifier.encoder.columns)
+    if not profile or (columns > WIDE and classifier.kind == PLUG_IN):  # that takes minutes
+        return [None] * columns
+    return list(mean_effects(classifier.rule, classifier.costs, profile.background).round(4))
 
 
 def _prototypes(classifier: Classifier) -> list[Facts] | None:
-    """Each plain prototype's class, and its place in the table's own units."""
-    trained = classifier.trained
-    if classifier.kind != "prototypes" or not trained or not (found := trained.prototypes()):
+    """Each prototype's class, how many training rows it wins, and their typical values."""
+    trained, profile = classifier.trained, classifier.profile
+    if not trained or not isinstance(trained.model, Prototypes):
         return None
-    (centres, owners), encoder = found, classifier.encoder
-    columns: dict[str, list[Any]] = {}
-    for block in trained.embedding.blocks:
-        assert isinstance(block, Scores | GapFlags | Lookup)
-        width = block.vectors.shape[1] if isinstance(block, Lookup) else len(block.columns)
-        own, centres = centres[:, :width], centres[:, width:]
-        if isinstance(block, Lookup):
-            name = encoder.columns[block.column]
-            columns[name] = _nearest_categories(own, block, _categories(classifier, name))
-        elif isinstance(block, Scores):
-            places = np.searchsorted(np.flatnonzero(encoder.levels == 0), block.columns)
-            values = own * encoder.scaling.deviation[places] + encoder.scaling.mean[places]
-            columns |= zip(
-                (encoder.columns[c] for c in block.columns), values.T.tolist(), strict=True
-            )
-        else:
-            for column, gaps in zip(block.columns, own.T > 0.5, strict=True):
-                if (name := encoder.columns[column]) in columns:
-                    columns[name] = np.where(gaps, np.array(None), columns[name]).tolist()
-    names = [name for name in encoder.columns if name in columns]
+    labels = [classifier.classes[owner] for owner in trained.model.owners]
+    if not profile:
+        return [{"label": label, "rows": None, "values": {}} for label in labels]
+    columns = {
+        classifier.encoder.columns[column]: _cells(classifier, column, values)
+        for column, values in zip(profile.typical_columns.tolist(), profile.typical.T, strict=True)
+    }
     return [
-        {"label": classifier.classes[owner], "values": {n: columns[n][place] for n in names}}
-        for place, owner in enumerate(owners)
+        {
+            "label": label,
+            "rows": rows,
+            "values": {name: each[place] for name, each in columns.items() if rows >= LEAST_ROWS},
+        }
+        for place, (label, rows) in enumerate(zip(labels, profile.wins.tolist(), strict=True))
     ]
 
 
-def _nearest_categories(centres: Floats, block: Lookup, known: list[str]) -> list[str | None]:
-    seen = np.flatnonzero(block.vectors[:-1].any(axis=1))
-    if not len(seen):
-        return [None] * len(centres)
-    names = [*known, None]
-    return [names[code] for code in seen[squared_distances(centres, block.vectors[seen]).argmin(1)]]
+def _cells(classifier: Classifier, column: int, encoded: Floats) -> list[Any]:
+    """In the table's own terms, with None for a gap."""
+    encoder, name = classifier.encoder, classifier.encoder.columns[column]
+    if name in encoder.categories:
+        names = [*typed_categories(classifier.schema, name), None, "(other)"]
+        return [names[code] for code in np.nan_to_num(encoded, nan=-1).astype(int)]
+    return [None if np.isnan(each) else each for each in encoder.raw(column, encoded).tolist()]
 
 
-def _prototypes_grid(classifier: Classifier, facts: Facts) -> Grid:
-    def cell(value: object) -> str:
-        return f"{value:.5g}" if isinstance(value, float) else str(value or "-")
+def _prototypes_grid(facts: Facts, whole: bool) -> Grid:
+    def cell(values: Facts, name: str) -> str:
+        value = values.get(name, "")
+        return f"{value:.12g}" if isinstance(value, float) else "-" if value is None else value
 
     prototypes = facts["prototypes"]
-    notes = ["A row gets the class of the prototype that is nearest in standardised units."]
-    if classifier.trained and (directions := classifier.trained.embedding.directions) is not None:
-        notes.append(f"Distances count along {counted(directions.shape[1], 'direction')} only.")
-    if classifier.encoder.categories:
-        notes.append("A prototype lies between categories, and the nearest one is shown.")
-    if any(None in each["values"].values() for each in prototypes):
-        notes.append("A dash stands for a missing cell.")
-    return Grid(
-        "Its prototypes",
-        ["class", *prototypes[0]["values"]],
-        [[each["label"], *map(cell, each["values"].values())] for each in prototypes],
-        notes,
-    )
+    if prototypes[0]["rows"] is None:
+        return Grid("Its prototypes", [], [], [f"It has {len(prototypes):,}. {TOO_OLD}"])
+    strongest = sorted(facts["columns"], key=lambda column: -facts["effects"][column["name"]])
+    described = {name for each in prototypes for name in each["values"]}
+    names = [column["name"] for column in strongest if column["name"] in described]
+    shown = sorted(prototypes, key=lambda each: -each["rows"])
+    notes = [
+        "A prototype wins the training rows at which it scores best. Shown are their medians and "
+        f"commonest categories, if they are {LEAST_ROWS} or more. A dash is mostly blank."
+    ]
+    if not whole:
+        shown = [each for each in shown if each["rows"]][:SHOWN_PROTOTYPES]
+        names = names[:SHOWN_COLUMNS]
+    if len(shown) < len(prototypes) or len(names) < len(described):
+        notes.append(
+            f"These are the {len(shown)} of {len(prototypes):,} that win most rows, in the "
+            "columns of the largest effect. --format csv gives more."
+        )
+    shown.sort(key=lambda each: facts["labels"].index(each["label"]))
+    rows = [[p["label"], str(p["rows"]), *(cell(p["values"], n) for n in names)] for p in shown]
+    return Grid("Its prototypes", ["class", "rows", *names], rows, notes, keys=2)

@@ -167,28 +167,13 @@ def test_show_gives_the_classes_columns_and_prototypes(mbb, tmp_path):
     assert cat["grams"] < table["grams"].mean() < dog["grams"]
 
 
-def test_the_nearest_shown_prototype_is_the_prediction(mbb, tmp_path):
-    table, out = pets(200, 0)[["size", "kind"]], tmp_path / "m"
-    table["size"] = 1000 + 50 * table["size"]
-    flags = ["--model", "prototypes", "--estimator", "kernel", "--out", out]
-    mbb("train", "-", *flags, input=text(table))
-    shown = json_of(mbb("show", out, "--format", "json"))["prototypes"]
-    predicted = json_of(mbb("predict", out, "-", "--format", "json", input=text(table)))
-    places = np.array([each["values"]["size"] for each in shown])
-    owners = np.array([each["label"] for each in shown])
-    step = table["size"].std() / 1024  # to which a model rounds its input
-    for size, label in zip(table["size"], predicted["prediction"], strict=True):
-        distances = np.abs(places - size)
-        assert distances[owners == label].min() <= distances.min() + 2 * step
-
-
 @pytest.mark.parametrize(
     "path", sorted(SAVED.glob("*/*.npz")), ids=lambda path: str(path.relative_to(SAVED))
 )
 def test_show_takes_every_saved_model(mbb, path):
     shown = mbb("show", path).stdout
     assert all(word in shown for word in ("犬", "coat", "'long', 'short'", "trained on"))
-    assert ("Its prototypes" in shown) == (path.stem == "prototypes")
+    assert ("Its prototypes" in shown) == path.stem.endswith("prototypes")
 
 
 def coin_flips(case):

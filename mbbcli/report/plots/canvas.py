@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from mbbcli.errors import MbbError, WrongCallError
-from mbbcli.files import written_whole
+from mbbcli.files import is_foreign, written_whole
 from mbbcli.report.tables import printable
 
 Drawing = Callable[[Figure], None]
@@ -74,10 +74,7 @@ def checked_format(path: Path) -> str:
 
 def refuse_foreign(path: Path) -> None:
     """Only what mbb drew is drawn over."""
-    if not path.exists():
-        return
-    content = path.read_bytes() if path.is_file() else None
-    if content is None or (content and SIGNATURE.encode() not in content):
+    if is_foreign(path, SIGNATURE):
         raise MbbError(f"{path} exists, and mbb did not draw it. Delete it or choose another name.")
 
 

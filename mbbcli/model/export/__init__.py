@@ -1,0 +1,1 @@
+"""A model as plain steps, and the writers that spell them in C and in ONNX."""
