@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from common import print_table
 from known_truth import FAMILIES, Case, numeric
-from mbbcli.cli.evidence import evidence_on
-from mbbcli.engine.analysis.held_out import HeldOut
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import KFold
 
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
+from mbbcli.diagnose import Examined
 from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.bayes_error import BayesError, estimate_bayes_error
+from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.settings import Settings
 from mbbcli.threads import use_one_thread
 
 Arrays = dict[str, np.ndarray]
@@ -36,18 +37,19 @@ def cached(path: Path | None, compute: Callable[[], Arrays]) -> Arrays:
 
 def posteriors(data: Dataset, seed: int) -> Arrays:
     """All that the estimate is computed from, so that a formula can be tried without a fit."""
-    evidence = evidence_on(data, Costs(), False, seed, lambda stage: None)
-    return evidence.answers._asdict() | {
-        "from_all": evidence.from_all.posteriors,
-        "members": np.array(evidence.from_all.members),
-        "from_half": evidence.from_half,
-        "counts": evidence.folding.rows.counts,
+    refits = Examined.of(data, Settings(), Costs(), False, seed).refits
+    return refits.answers._asdict() | {
+        "from_all": refits.from_all.held_out,
+        "members": np.array([each.held_out for each in refits.from_all.members]),
+        "from_half": refits.smaller[0].posteriors,
+        "counts": refits.rows.counts,
     }
 
 
 def estimate(arrays: Arrays) -> BayesError:
     answers = Answers(*(arrays[name] for name in Answers._fields))
-    from_all = HeldOut(arrays["from_all"], 0, tuple(arrays["members"]))
+    members = tuple(Estimate(None, each) for each in arrays["members"])
+    from_all = Estimate(None, arrays["from_all"], members=members)
     return estimate_bayes_error(answers, from_all, arrays["from_half"], arrays["counts"])
 
 

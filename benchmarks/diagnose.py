@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from common import print_table
 from known_truth import numeric
-from mbbcli.cli.evidence import evidence_on, the_stack
 from real_tables import LARGE, SMALL, real_table
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score
@@ -20,9 +19,13 @@ from sklearn.model_selection import cross_val_predict
 
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
-from mbbcli.engine.analysis.diagnosis import Diagnosis, diagnosed
+from mbbcli.diagnose import Examined
+from mbbcli.engine.analysis.diagnosis import Diagnosis
 from mbbcli.engine.analysis.giveaways import giveaways
+from mbbcli.engine.fit import estimated
+from mbbcli.engine.settings import Settings
 from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared
 from mbbcli.threads import use_one_thread
 
 MOST_ROWS = 3000
@@ -31,8 +34,7 @@ CHANGED = (0.02, 0.05, 0.1)
 
 
 def diagnosis(data: Dataset, seed: int) -> Diagnosis:
-    evidence = evidence_on(data, Costs(), False, seed, lambda stage: None)
-    return diagnosed(evidence, the_stack(seed), np.random.default_rng(seed))
+    return Examined.of(data, Settings(), Costs(), False, seed).diagnosed("The table").found
 
 
 def shuffled(name: str, rng: np.random.Generator) -> Dataset:
@@ -104,8 +106,8 @@ def gain(seed: int) -> None:
 
 
 def test_error(train: Dataset, test: Dataset, seed: int) -> float:
-    encoder = Encoder.fit(train.features)
-    posteriors = the_stack(seed)(encoder.rows(train, seed)).posteriors
+    encoder, _, rows = Prepared.of(train, seed)
+    posteriors = estimated(rows, Settings(), seed).posteriors
     return np.mean(posteriors(encoder.transform(test.features)).argmax(axis=1) != test.labels)
 
 
@@ -118,7 +120,7 @@ def leaks(seed: int) -> None:
             "with noise": table.labels + 0.2 * rng.normal(size=len(table)),
         }
         table = replace(table, features=table.features.assign(**planted))
-        named = table.features.columns[giveaways(Encoder.fit(table.features).rows(table, seed))]
+        named = table.features.columns[giveaways(Encoder.fit(table.features).rows(table))]
         others = ", ".join(named.difference(planted))
         lines.append([name, *("named" if each in named else "missed" for each in planted), others])
     print_table("Copies of the label, planted", ["table", *planted, "also named"], lines)

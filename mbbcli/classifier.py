@@ -29,8 +29,9 @@ from mbbcli.model.encoding import Encoder
 from mbbcli.model.file import damaged, read_model_file, write_model_file
 from mbbcli.model.migrations import migrated
 from mbbcli.model.outlook import Outlook
-from mbbcli.model.preparation import Prepared, report_folding
+from mbbcli.model.preparation import Prepared
 from mbbcli.model.profile import Profile
+from mbbcli.model.sketch import Sketch
 from mbbcli.model.soundness import check_model, require
 from mbbcli.threads import one_thread
 
@@ -70,6 +71,7 @@ class Classifier:
     program: str = f"mbb {__version__}"  # that trained it
     holds_rows: bool = False  # whether training rows can be read back from it
     profile: Profile | None = None  # of the training rows
+    sketch: Sketch | None = None
     seconds: float | None = None  # the fit's time, which is not saved
 
     @classmethod
@@ -97,9 +99,10 @@ class Classifier:
             found = fit(rows, estimate, settings, seed, relative_costs(costs, rows.counts))
             run, points = found.run, found.points
             curves = history(run, rows, points) if traced and run and points else None
-            outlook = None
+            outlook = sketch = None
             if not shared:
-                report_folding(folding)
+                prepared.report(data)
+                sketch = Sketch.of(data.features[list(encoder.columns)], bool(folding.copies))
                 estimator = partial(estimated, settings=settings, seed=seed)
                 outlook = Outlook.of(prepared, estimate, found.marks, costs, estimator, seed)
             encoder = encoder.unrounded() if absorbs_scaling(found.rule) else encoder
@@ -120,6 +123,7 @@ class Classifier:
             curves,
             holds_rows=found.holds_rows,
             profile=profile,
+            sketch=sketch,
             seconds=perf_counter() - began,
         )
 
@@ -183,6 +187,7 @@ class Classifier:
             outlook=self.outlook,
             history={name: curve.tolist() for name, curve in curves.items()} or None,
             origin=self.origin,
+            sketch=self.sketch,
         )
         write_model_file(Path(path), description.model_dump_json(), arrays)
 
@@ -220,14 +225,18 @@ class Classifier:
             saved.program,
             saved.holds_rows,
             Profile.from_arrays(arrays),
+            saved.sketch,
         )
 
     def _check_parts(self) -> None:
         """Raise unless they fit together, and a row of missing cells gets its posteriors."""
         columns, classes = self.encoder.columns, len(self.classes)
+        parts = self.schema.date_parts
+        sources = [parts[name].column if name in parts else name for name in columns]
         require(
             set(self.schema.text) == set(self.encoder.categories) <= set(columns),
-            {*columns, self.schema.label} <= set(self.schema.columns),
+            {*sources, self.schema.label} <= set(self.schema.columns),
+            set(parts) <= set(self.schema.text),
             len(set(columns)) == len(columns),
             len(set(self.classes))
             == len(self.costs)
@@ -247,7 +256,7 @@ def _as_learned(schema: Schema, data: Dataset, encoder: Encoder) -> Schema:
         if name in encoder.categories
     }
     known = {"categories": encoder.categories, "ranges": _ranges(data, encoder)}
-    return schema.model_copy(update=known | {"spellings": schema.spellings | spellings})
+    return schema.narrowed(encoder.columns).model_copy(update=known | {"spellings": spellings})
 
 
 def _ranges(data: Dataset, encoder: Encoder) -> dict[str, tuple[float, float]]:

@@ -1,7 +1,7 @@
 """MBB as a scikit-learn estimator: a thin layer on `Classifier`."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from mbbcli.classifier import Classifier
 from mbbcli.data.costs import Costs
-from mbbcli.data.dataset import Dataset
 from mbbcli.data.frames import (
     as_frame,
     as_pandas,
     columns_named,
     goes_by_names,
     holds_numbers_only,
-    training_features,
+    training_rows,
 )
-from mbbcli.data.limits import check_limit
-from mbbcli.data.tables.labels import report_typos
-from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.settings import Settings, checked_settings
-from mbbcli.errors import MbbError
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -103,19 +99,13 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         targets = validate_data(self, y=y)
         check_classification_targets(targets)
         check_consistent_length(X, targets, groups)
-        features, schema = training_features(self._checked(as_pandas(X), reset=True))
-        classes, labels = np.unique(targets, return_inverse=True)
-        if len(classes) < 2:
-            raise MbbError("y holds only one class, and a classifier needs two.")
-        check_limit("classes", len(classes), "y", "Merge some.")
-
-        rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups))
-        report_typos(rows.classes, rows.class_counts())
+        rows, schema = training_rows(self._checked(as_pandas(X), reset=True), targets, groups)
+        classes = np.unique(targets)
         self.classifier_ = Classifier.fit(
             rows,
             settings,
             self._seed(),
-            costs=self._costs(classes, rows),
+            costs=Costs.of_class_weight(self.class_weight, classes).weights(rows),
             schema=schema,
             independent=self.independent,
         )
@@ -135,22 +125,6 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    def _costs(self, classes: NDArray[Any], rows: Dataset) -> Floats | None:
-        if self.class_weight is None:
-            return None
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            return Costs(balance=True).weights(rows)
-        if not isinstance(self.class_weight, Mapping):
-            raise MbbError("class_weight must be 'balanced', a dict from label to cost, or None.")
-        names = dict(zip(classes.tolist(), rows.classes, strict=True))
-        if not all(
-            isinstance(c, Real) and 0 < float(c) < np.inf for c in self.class_weight.values()
-        ):
-            raise MbbError("Each cost in class_weight must be a number above 0.")
-        return Costs(of={names.get(k, str(k)): c for k, c in self.class_weight.items()}).weights(
-            rows
-        )
 
     def _seed(self) -> int:
         generator = check_random_state(self.random_state)
@@ -177,12 +151,3 @@ class MBBClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self, x, reset=reset, skip_check_array=unchecked, ensure_all_finite="allow-nan"
         )
         return frame
-
-
-def _group_codes(groups: ArrayLike | None) -> Ints | None:
-    if groups is None:
-        return None
-    codes, names = pd.factorize(np.asarray(groups), use_na_sentinel=False)
-    if len(names) < 2:
-        raise MbbError("groups holds a single group, so no rows could be held out.")
-    return codes

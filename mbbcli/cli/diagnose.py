@@ -7,20 +7,15 @@ import click
 
 from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import seed_option, table_format_option, threads_option
+from mbbcli.cli.options import estimator_option, seed_option, table_format_option, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import id_option, reading_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading, open_source
-from mbbcli.diagnose import evidence_on, the_stack
-from mbbcli.engine.analysis.diagnosis import diagnosed
-from mbbcli.engine.numerics.arrays import stream
-from mbbcli.errors import MbbError
-from mbbcli.model.preparation import report_folding
-from mbbcli.report.bayes_error import Findings
-from mbbcli.report.diagnosis import Report
+from mbbcli.diagnose import Examined
+from mbbcli.engine.settings import Settings
+from mbbcli.report.diagnosis import DiagnosisReport
 from mbbcli.report.tables import show, show_json
-from mbbcli.threads import one_thread
 
 
 @click.command()
@@ -30,6 +25,7 @@ from mbbcli.threads import one_thread
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write one page with figures, which needs no other file.",
 )
+@estimator_option
 @seed_option
 @threads_option
 @cost_options
@@ -37,7 +33,13 @@ from mbbcli.threads import one_thread
 @reading_options
 @table_format_option
 def diagnose(
-    data: str, html: Path | None, seed: int, costs: Costs, reading: Reading, output_format: str
+    data: str,
+    html: Path | None,
+    settings: Settings,
+    seed: int,
+    costs: Costs,
+    reading: Reading,
+    output_format: str,
 ) -> None:
     """Say whether more rows, other columns or cleaner labels would lower the error.
 
@@ -49,15 +51,12 @@ def diagnose(
         from mbbcli.report.plots.canvas import refuse_foreign
 
         refuse_foreign(html)
-    with working("Reading") as progress, one_thread():
+    with working("Reading") as progress:
         source = open_source(data, reading)
-        rows = source.whole(seed)
-        evidence, folding = evidence_on(rows, costs, reading.independent, seed, progress)
-        if not len(evidence.rows.held):
-            raise MbbError(f"{source.name} has too few rows to hold any out. That takes ten rows.")
-        found = diagnosed(evidence, the_stack(seed), stream(seed, "diagnosis"), progress)
-    report_folding(folding)
-    report = Report(source.name, rows, folding, Findings.of(evidence, costs), found)
+        table = Examined.of(
+            source.whole(seed), settings, costs, reading.independent, seed, progress
+        )
+        report = DiagnosisReport(table, table.diagnosed(source.name, progress).found, source.name)
     if output_format == "json":
         show_json(report.facts())
     elif output_format == "csv":

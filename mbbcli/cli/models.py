@@ -85,7 +85,6 @@ def train(
                 name=source.name,
                 in_catalog=source.entry is not None,
                 fingerprint=source.fingerprint,
-                training_rows=row_set_digest(rows.features),
                 drop_duplicates=reading.drop_duplicates,
             )
             replace(classifier, origin=origin).save(out)
@@ -118,15 +117,27 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
         report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
         stage("Predicting")
         evaluation = Evaluation.of(classifier, rows)
-    origin = classifier.origin
-    trained_on = bool(origin and origin.training_rows == row_set_digest(rows.features))
+    trained_on, share = _overlap(classifier, rows)
     if trained_on:
         log.warning("These are the rows that the model trained on, so the error is too hopeful.")
+    elif share:
+        log.warning(
+            f"The model trained on roughly {share:.0%} of these rows, so the error is too hopeful."
+        )
     if output_format == "json":
-        show_json(evaluation.facts() | {"trained_on": trained_on})
+        show_json(evaluation.facts() | {"trained_on": trained_on, "trained_share": share})
     else:
         grids = evaluation.grids(name)
         show(grids[:1] if output_format == "csv" else grids, output_format)
+
+
+def _overlap(classifier: Classifier, rows: Dataset) -> tuple[bool, float | None]:
+    """Whether these are the training rows, and the share that was trained on, if it is known."""
+    if classifier.sketch:
+        return classifier.sketch.overlap(rows.features[list(classifier.encoder.columns)])
+    origin = classifier.origin
+    same = bool(origin and origin.training_rows == row_set_digest(rows.features))
+    return same, 1.0 if same else None
 
 
 def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tuple[str, Dataset]:

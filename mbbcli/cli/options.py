@@ -125,3 +125,19 @@ def settings_options(model: str | None = None) -> Decorator:
         return gathered
 
     return decorate
+
+
+def estimator_option(command: Command) -> Command:
+    """--estimator as a command's one setting. It gets it in `settings`."""
+    from mbbcli.engine.settings import checked_settings
+
+    @setting_option("estimator", None, callback=once)
+    @wraps(command)
+    def with_settings(estimator: str | None, **options: Any) -> Any:
+        if estimator and ":" in estimator:
+            sys.path.append(str(Path.cwd()))
+        with naming_flags():
+            settings = checked_settings(**{"estimator": estimator} if estimator else {})
+        return command(settings=settings, **options)
+
+    return with_settings

@@ -19,6 +19,8 @@ FILE_FLAGS: list[Decorator] = [
     click.option("--sep", metavar="CHAR", help="What separates cells: a character, tab or blank."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet: a name or a number."),
+    click.option("--day-first", is_flag=True, help="Read the date 01/02/2024 as 1 February."),
+    click.option("--month-first", is_flag=True, help="Read the date 01/02/2024 as January 2."),
 ]
 COLUMN_FLAGS: list[Decorator] = [
     click.option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out."),
@@ -26,8 +28,6 @@ COLUMN_FLAGS: list[Decorator] = [
     click.option("--text", metavar="COLUMN", multiple=True, help="Read a column as categories."),
     click.option("--group", metavar="COLUMN", help="Hold out the rows of one subject together."),
     click.option("--time", metavar="COLUMN", help="Train on earlier rows, and test on later ones."),
-    click.option("--day-first", is_flag=True, help="Read the --time 01/02/2024 as 1 February."),
-    click.option("--month-first", is_flag=True, help="Read the --time 01/02/2024 as January 2."),
     click.option("--independent", is_flag=True, help="Look for no groups, copies or series."),
     click.option("--drop-duplicates", is_flag=True, help="Keep one of each set of equal rows."),
 ]

@@ -47,7 +47,8 @@ class Subject:
 
     def plane(self, wanted: list[str]) -> tuple[Scene, list[str]]:
         """A scene with two numeric features and no others, and their names."""
-        features = self._saved.encoder.columns if self._saved else self._source.schema.features
+        schema = (self._saved or self._source).schema
+        features = [n for n in schema.features if self._saved or n not in schema.date_parts]
         names = [self.column(name) for name in wanted] or list(features)
         if len(features) == 1:
             raise WrongCallError("There is only one feature: `mbb plot boundaryness` draws that.")
@@ -58,7 +59,7 @@ class Subject:
             )
         if len(set(names)) != 2:
             raise WrongCallError(f"Choose two of {listed(features)} with --x and --y.")
-        if self._saved or len(features) == 2:
+        if self._saved or len(schema.features) == 2:
             return self.scene(), names
         two = replace(self._rows, features=self._rows.features[names])
         return replace(self._trained(two), mixture=None), names

@@ -1,14 +1,17 @@
 """What it costs to miss a row of each class."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from numbers import Real
+from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.tables.labels import STRAY_ROWS
 from mbbcli.engine.numerics.arrays import Floats
-from mbbcli.errors import WrongCallError
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import quoted, suggestion
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -21,6 +24,20 @@ class Costs(BaseModel):
 
     balance: bool = False
     of: dict[str, Cost] = {}
+
+    @classmethod
+    def of_class_weight(
+        cls, weight: Mapping[Any, float] | str | None, classes: NDArray[Any]
+    ) -> Self:
+        """From scikit-learn's parameter, whose keys are labels of any type."""
+        if weight is None or (isinstance(weight, str) and weight == "balanced"):
+            return cls(balance=weight is not None)
+        if not isinstance(weight, Mapping):
+            raise MbbError("class_weight must be 'balanced', a dict from label to cost, or None.")
+        if not all(isinstance(c, Real) and 0 < float(c) < np.inf for c in weight.values()):
+            raise MbbError("Each cost in class_weight must be a number above 0.")
+        names = dict(zip(classes.tolist(), map(str, classes), strict=True))
+        return cls(of={names.get(label, str(label)): cost for label, cost in weight.items()})
 
     def __bool__(self) -> bool:
         return self.balance or bool(self.of)

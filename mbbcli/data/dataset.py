@@ -22,6 +22,8 @@ class Dataset:
     times: Floats | None = None
     row_numbers: Ints | None = None  # among the file's data rows, from 1
     ids: pd.DataFrame | None = None  # the columns that --id names, as typed
+    # For each feature that is a date's part: how many weeks, years or days have passed since 1970.
+    turns: pd.DataFrame | None = None
 
     @classmethod
     def of_array(cls, x: Floats, labels: Ints, classes: tuple[str, ...]) -> Self:
@@ -42,12 +44,12 @@ class Dataset:
         return np.bincount(self.labels, minlength=len(self.classes))
 
     def fingerprint(self) -> str:
-        """A hash of the names, cells and labels in their order, and of any groups and times."""
+        """A hash of the names, cells and labels in their order, and of any groups and dates."""
         names = repr((list(self.features.columns), self.classes)).encode()
         labels = self.labels.astype("<i8").tobytes()
-        ties = {b"groups": self.groups, b"times": self.times}
+        ties = {b"groups": self.groups, b"times": self.times, b"turns": self.turns}
         given = (
-            name + tie.astype("<f8").tobytes() for name, tie in ties.items() if tie is not None
+            name + np.asarray(tie, "<f8").tobytes() for name, tie in ties.items() if tie is not None
         )
         return digest(names, row_hashes(self.features).tobytes(), labels, *given)
 

@@ -1,23 +1,25 @@
 """Rows from Python (frames, arrays and lists) to features, by the same rules as a file."""
 
-import logging
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-from mbbcli.data.dataset import frame_of
+from mbbcli.data.dataset import Dataset, frame_of
+from mbbcli.data.dates import offered_parts
+from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.categories import as_inferred, usual_spellings
 from mbbcli.data.tables.columns import Column, as_features, holds_dates, is_text
+from mbbcli.data.tables.labels import report_typos
 from mbbcli.data.tables.matching import as_in_training
 from mbbcli.data.tables.names import distinct_names
-from mbbcli.data.tables.reading import Schema
+from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.typed import typed_cells
+from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
-from mbbcli.messages import counted, listed, quoted
-
-log = logging.getLogger(__name__)
+from mbbcli.messages import counted, quoted
 
 STRAY_WORD = "Mend the cell, or give the column the type `category`."
 
@@ -48,48 +50,68 @@ def as_pandas(x: Any) -> Any:
     )
 
 
-def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema]:
-    """Each column as numbers or as categories. Dates are left out, but ids are not looked for."""
+def training_rows(
+    frame: pd.DataFrame, y: NDArray[Any], groups: ArrayLike | None = None
+) -> tuple[Dataset, Schema]:
+    """The classes are those of `np.unique(y)`. Unlike in a file, ids are not looked for."""
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise MbbError("y holds only one class, and a classifier needs two.")
+    check_limit("classes", len(classes), "y", "Merge some.")
+    features, schema, turns = training_features(frame)
+    rows = Dataset(features, labels, tuple(map(str, classes)), _group_codes(groups), turns=turns)
+    report_typos(rows.classes, rows.class_counts())
+    return rows, schema
+
+
+def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema, pd.DataFrame | None]:
+    """Each column as numbers, as categories or as a date's parts; and the turns of those parts."""
     *_, label = columns = distinct_names([*frame.columns, "class"])
     if holds_numbers_only(frame):
-        return frame, Schema(columns=columns, features=columns[:-1], label=label)
+        return frame, Schema(columns=columns, features=columns[:-1], label=label), None
     categorical = frame.select_dtypes("category").columns
     declared = tuple(name for name in categorical if not _holds_truths(frame[name]))
-    features, spellings, dates = {}, {}, []
+    features, spellings, dates = {}, {}, {}
     for name, cells in _cells(frame, declared).items():
         if is_text(cells) and name not in declared and holds_dates(cells):
-            dates.append(str(name))
+            dates[str(name)] = cells
             continue
         features[str(name)] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
         if is_text(values):
             spellings[str(name)] = usual_spellings(cells, values)
-    if dates:
-        log.warning(f"Left out {listed(dates)}: dates. To use them, turn them into numbers.")
+    parts = offered_parts(dates, columns, "X", Reading())
+    features |= parts.features
     if not features:
         raise MbbError("X has no column of numbers or categories.")
 
-    return as_features(features), Schema(
+    schema = Schema(
         columns=columns,
         features=tuple(features),
         label=label,
-        text=tuple(spellings),
+        text=(*spellings, *parts.features),
         verbatim=declared,
+        date_parts=parts.sources,
         spellings=spellings,
         categories={name: tuple(features[name].cat.categories.tolist()) for name in spellings},
     )
+    return as_features(features), schema, parts.turns
 
 
 def model_features(x: Any, schema: Schema) -> pd.DataFrame:
-    """A model's features from new rows: by name if their columns have names, else by position."""
+    """A model's features from new rows: by name if their columns have names, else by position.
+
+    In place of a date, the rows may have the parts of it that the model uses.
+    """
     frame = as_frame(x := as_pandas(x))
     worded = any(isinstance(name, str) for name in getattr(x, "columns", ()))
-    if not (worded or (schema.header and goes_by_names(x, schema.features))):
+    if not (worded or (schema.header and goes_by_names(x, schema.inputs))):
         frame = frame.set_axis(_names_by_position(frame.shape[1], schema), axis="columns")
-    frame = columns_named(frame, schema.features)
+    has_parts = all(name in frame for name in schema.date_parts)
+    frame = columns_named(frame, schema.features if has_parts else schema.inputs)
     if not schema.text and holds_numbers_only(frame):
         return frame
-    places = {name: name for name in schema.features}
-    return as_features(as_in_training(_cells(frame, schema.text), places, schema, ".", "X"))
+    cells, places = _cells(frame, {*schema.text, *schema.worded}), {n: n for n in frame.columns}
+    return as_features(as_in_training(cells, places, schema, ".", "X"))
 
 
 def goes_by_names(x: Any, names: Sequence[str]) -> bool:
@@ -112,6 +134,15 @@ def holds_numbers_only(frame: pd.DataFrame) -> bool:
     return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
 
 
+def _group_codes(groups: ArrayLike | None) -> Ints | None:
+    if groups is None:
+        return None
+    codes, names = pd.factorize(np.asarray(groups), use_na_sentinel=False)
+    if len(names) < 2:
+        raise MbbError("groups holds a single group, so no rows could be held out.")
+    return codes
+
+
 def _names(frame: pd.DataFrame) -> tuple[str, ...]:
     return distinct_names(map(str, frame.columns))
 
@@ -124,10 +155,10 @@ def _holds_truths(column: Column) -> bool:
 
 def _names_by_position(width: int, schema: Schema) -> list[str]:
     unlabelled = [name for name in schema.columns if name != schema.label]
-    for names in (list(schema.features), unlabelled):
+    for names in (list(schema.inputs), unlabelled):
         if len(names) == width:
             return names
-    raise MbbError(f"X has {counted(width, 'column')}, and the model needs {len(schema.features)}.")
+    raise MbbError(f"X has {counted(width, 'column')}, and the model needs {len(schema.inputs)}.")
 
 
 def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> pd.DataFrame:

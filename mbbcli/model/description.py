@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from mbbcli.data.tables.reading import Schema
 from mbbcli.model.encoding import Categories
 from mbbcli.model.outlook import Outlook
+from mbbcli.model.sketch import Sketch
 
 
 class Origin(BaseModel):
@@ -17,7 +18,7 @@ class Origin(BaseModel):
     name: str
     in_catalog: bool
     fingerprint: str  # of the source
-    training_rows: str  # their `row_set_digest`
+    training_rows: str | None = None  # their `row_set_digest`, in files that have no sketch
     drop_duplicates: bool
 
 
@@ -39,3 +40,4 @@ class Description(BaseModel):
     outlook: Outlook | None
     history: dict[str, list[float | None]] | None  # JSON has null for NaN
     origin: Origin | None
+    sketch: Sketch | None = None

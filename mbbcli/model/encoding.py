@@ -50,7 +50,7 @@ class Encoder:
 
     def numbers(self, table: pd.DataFrame) -> Floats:
         """The columns that hold no categories, as they are."""
-        return _numbers(table, self.categories)
+        return _numbers(table[list(self.columns)], self.categories)
 
     def transform(self, features: pd.DataFrame | Floats) -> Floats:
         """(rows, columns) in float32. A table's columns go by name, an array's by position."""
@@ -60,7 +60,7 @@ class Encoder:
             if missing := [name for name in self.columns if name not in features]:
                 raise MbbError(f"The model needs the column {missing[0]!r}. Add it to the data.")
             features = features[list(self.columns)]
-        scores = self.scaling(self.numbers(features))
+        scores = self.scaling(_numbers(features, self.categories))
         if not self.categories:
             return scores
         x, levels = np.empty(features.shape, np.float32), self.levels

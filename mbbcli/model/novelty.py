@@ -69,7 +69,7 @@ def _report_units(features: pd.DataFrame, encoder: Encoder, schema: Schema) -> l
 def _report_drift(
     features: pd.DataFrame, encoder: Encoder, schema: Schema, profile: Profile, named: list[str]
 ) -> None:
-    skipped = {*named, *getattr(schema, "date_parts", ())}  # time moves on
+    skipped = {*named, *schema.date_parts}  # time moves on
     features = features.sample(min(len(features), DRIFT_ROWS), random_state=0)
     x, levels, shifts = encoder.unrounded().transform(features), encoder.levels, []
     for column, (name, trained) in enumerate(zip(encoder.columns, profile.counts, strict=True)):

@@ -3,37 +3,39 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mbbcli.data.costs import Costs
+from mbbcli.diagnose import Examined
 from mbbcli.engine.analysis.bayes_error import BayesError
-from mbbcli.engine.analysis.diagnosis import Evidence
+from mbbcli.engine.analysis.learning_curve import SLIGHT, Gain
 from mbbcli.report.tables import Grid
 
 LEAST_ROWS = 50
 RARE = 0.05
 WIDEST_TELLING_INTERVAL = 0.15  # as a share of what missing every row would cost
+LIKE_THESE = "The error is for new rows like these. Rows from another source may do worse."
 
 
 @dataclass(frozen=True)
-class Findings:
+class BayesErrorReport:
     rows: int
     measure: str  # error, balanced error or cost
     at_stake: float  # the mean cost of missing a row
     found: BayesError
+    gain: Gain
     neighbour_bounds: tuple[float, float] | None
     exact: float | None
 
     @classmethod
     def of(
         cls,
-        evidence: Evidence,
-        costs: Costs,
+        table: Examined,
         neighbour_bounds: tuple[float, float] | None = None,
         exact: float | None = None,
     ) -> Self:
-        rows = evidence.rows
-        measure = "cost" if costs.of else "balanced error" if costs.balance else "error"
-        at_stake = float(evidence.answers.costs[rows.labels].mean())
-        return cls(len(rows), measure, at_stake, evidence.bayes_error(), neighbour_bounds, exact)
+        refits, rows = table.refits, table.refits.rows
+        at_stake = float(refits.answers.costs[rows.labels].mean())
+        return cls(
+            len(rows), table.measure, at_stake, refits.floor, refits.gain, neighbour_bounds, exact
+        )
 
     @property
     def too_few(self) -> bool:
@@ -45,11 +47,11 @@ class Findings:
         return f"the {'largest' if self.measure == 'error' else 'safest'} class"
 
     def facts(self) -> dict[str, Any]:
-        return self.found._asdict() | {
-            "metric": self.measure.replace(" ", "-"),
+        return {
+            "estimate": self.found.estimate,
+            "interval": self.found.interval,
             "neighbour_bounds": self.neighbour_bounds,
             "exact": self.exact,
-            "rows": self.rows,
             "too_few": self.too_few,
         }
 
@@ -57,7 +59,7 @@ class Findings:
         found, bounds = self.found, self.neighbour_bounds
         least = "Bayes error" if self.measure == "error" else f"least {self.measure}"
         is_best = found.held_out_error <= found.majority_error
-        tested = "best classifier found" if is_best else "mbb's estimator"
+        tested = "best classifier found" if is_best else "the estimator"
         lines = [
             [f"{least}, estimated", f"{found.estimate:.3f}"],
             ["its 90% interval", span(found.interval)],
@@ -72,7 +74,8 @@ class Findings:
             "`mbb diagnose` says whether more rows, other columns or cleaner labels would help.",
         ]
         header = ["figure", self.measure]
-        return Grid(title, header, lines, [self.verdict()], flush_left=True, advice=advice)
+        notes = [self.verdict(), self.more_rows(), LIKE_THESE]
+        return Grid(title, header, lines, notes, flush_left=True, advice=advice)
 
     def advice(self) -> list[str]:
         lopsided = self.measure == "error" and self.found.majority_error < RARE
@@ -98,11 +101,21 @@ class Findings:
         if not found.held_out_error:
             return f"{floor} No held-out row was missed."
         if found.still_falling:
-            return (
-                f"{floor} The {self.measure} is still falling with more rows, so the floor may be "
-                f"lower, down to about {low}."
-            )
-        return f"{floor} Half of the rows do nearly as well as all of them."
+            return f"{floor} With more rows the floor may be lower, down to about {low}."
+        return floor
+
+    def more_rows(self) -> str:
+        """Whether they would help, in the same words for `diagnose`."""
+        gain, measure = self.gain, self.measure
+        about = f"by about {gain.expected:.3f} ({span(gain.interval)})"
+        if self.found.still_falling:
+            return f"The {measure} is still falling: twice the rows should lower it {about}."
+        if self.rows < LEAST_ROWS:
+            return "So few rows cannot show what more of them would gain."
+        if gain.expected >= SLIGHT:
+            return f"No sure fall shows, but twice the rows may lower the {measure} {about}."
+        luck = f" With luck, twice as many would lower the {measure} by {gain.interval[1]:.3f}."
+        return "More rows are unlikely to help." + luck * (gain.interval[1] >= SLIGHT)
 
     def _figure(self, value: float) -> str:
         return f"{value:.3f}" if self.measure == "cost" else f"{value:.1%}"

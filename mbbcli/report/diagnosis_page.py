@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mbbcli.report.diagnosis import Report
+from mbbcli.report.bayes_error import LIKE_THESE
+from mbbcli.report.diagnosis import DiagnosisReport
 from mbbcli.report.html import figure_html, table_html, write_html
 from mbbcli.report.plots.canvas import Drawing
 from mbbcli.report.plots.diagnosis import draw_columns, draw_confusion, draw_curve
@@ -13,8 +14,9 @@ from mbbcli.report.tables import Grid
 COLUMNS, SUSPECTS, PAIRS = 15, 25, 8
 
 
-def write_diagnosis(path: Path, report: Report) -> None:
-    notes = [*report.folding.given, *report.folding.found, report.findings.verdict()]
+def write_diagnosis(path: Path, report: DiagnosisReport) -> None:
+    folding = report.table.prepared.folding
+    notes = [*folding.given, *folding.found, report.on_floor.verdict(), LIKE_THESE]
     summary = replace(report.summary(), title="", notes=notes)
     parts = [
         table_html(summary),

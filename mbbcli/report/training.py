@@ -23,7 +23,7 @@ def training_facts(classifier: Classifier, rows: Dataset) -> dict[str, Any]:
     predicted = classifier.predict(checked.features)
     return {
         "rows": len(rows),
-        "features": rows.features.shape[1],
+        "features": len(classifier.encoder.columns),
         "classes": len(rows.classes),
         "labels": rows.classes,
         "model": classifier.kind,

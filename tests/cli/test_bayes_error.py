@@ -7,8 +7,9 @@ from scipy.stats import norm
 from sklearn.neighbors import NearestNeighbors
 
 from mbbcli.engine.analysis.bayes_error import BayesError
+from mbbcli.engine.analysis.learning_curve import Gain
 from mbbcli.model.encoding import Encoder
-from mbbcli.report.bayes_error import Findings
+from mbbcli.report.bayes_error import BayesErrorReport
 
 
 @pytest.fixture
@@ -158,5 +159,9 @@ def test_it_says_what_the_number_means(mbb):
 @pytest.mark.parametrize("error", [0.45, 0.65])
 def test_a_classifier_that_loses_to_the_majority_rule_is_not_called_the_best(error):
     found = BayesError(0.45, (0.4, 0.5), error, majority_error=0.5, still_falling=False)
-    names = Findings(500, "error", 1, found, None, None).grid("visits").column(0)
+    names = (
+        BayesErrorReport(500, "error", 1, found, Gain(0, (0, 0)), None, None)
+        .grid("visits")
+        .column(0)
+    )
     assert ("best classifier found, on held-out rows" in names) == (error < 0.5)

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from sklearn.naive_bayes import GaussianNB
 
 from mbbcli.cli import main
+from mbbcli.diagnose import diagnose
+from mbbcli.errors import MbbError
 
 CHANGED = [10, 200, 333, 700, 1000]  # rows, counted from 0
 
@@ -144,3 +147,63 @@ def test_where_there_is_nothing_to_say_it_says_so(mbb, tmp_path, form):
         assert "No other column makes a measurable difference." in text
         assert "No label looks wrong." in text
         assert ("likelier" in text, "confused with" in text) == (False, False)
+
+
+def overlapping(rows, share, seed=0):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(rows, 6)).round(4), (np.arange(rows) < share * rows).astype(int)
+    x[:, 0] += 1.2 * y
+    return pd.DataFrame(x).add_prefix("x").assign(y=y).sample(frac=1, random_state=seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_is_not_called_mislabelled(seed):
+    rows = overlapping(2000, 0.01, seed)
+    suspects = diagnose(rows.drop(columns="y"), rows.y)["suspects"]
+    assert sum(each["probability"] > 0.9 for each in suspects) <= 2
+
+
+def test_python_gives_what_the_command_prints(mbb):
+    rows = overlapping(300, 0.3).assign(site=np.arange(300) // 5, tone=["dark", "pale"] * 150)
+    flags = "--label y --group site --balance --seed 3 --estimator sklearn.naive_bayes:GaussianNB"
+    printed = mbb("diagnose", "-", "--format=json", *flags.split(), input=rows.to_csv(index=False))
+    x, options = rows.drop(columns=["y", "site"]), {"class_weight": "balanced", "random_state": 3}
+    assert diagnose(x, rows.y, rows.site, estimator=GaussianNB(), **options) == json.loads(
+        printed.stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "cause"),
+    [
+        ([[1], [2], [3]], [0, 1], "one entry for each row"),
+        ([[1], [2]], ["a", None], "gaps"),
+        ([[1], [2]], [0.5, 1.5], "continuous"),
+        ([[1], [2]], [1, 1], "one class"),
+        (np.array([[1], [np.inf]]), [0, 1], "infinity"),
+        ([[1], [2]], [0, 1], "too few rows"),
+    ],
+)
+def test_python_names_what_is_wrong_with_the_rows(x, y, cause):
+    with pytest.raises(MbbError, match=cause):
+        diagnose(x, y)
+
+
+@pytest.mark.parametrize("command", ["diagnose", "bayes-error"])
+def test_an_unknown_estimator_is_refused_by_its_flag(mbb, command):
+    result = mbb(command, "gmm300", "--estimator", "forest")
+    assert (result.exit_code, "--estimator forest" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("squares", [2, 8])
+def test_both_commands_say_the_same_of_more_rows(mbb, squares):
+    x = np.random.default_rng(0).random((1000, 2))
+    board = pd.DataFrame(x, columns=["a", "b"]).assign(y=(squares * x).astype(int).sum(axis=1) % 2)
+    said = []
+    for command in ("diagnose", "bayes-error"):
+        text = mbb(command, "-", "--estimator=kernel", input=board.to_csv(index=False)).stdout
+        text = " ".join(text.split())
+        assert "for new rows like these" in text
+        said.append(re.search(r"(The error is still|No sure fall|More rows are).*?\. ", text)[0])
+    assert said[0] == said[1]
+    assert squares == 2 or "still falling" in said[0]

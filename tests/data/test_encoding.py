@@ -22,7 +22,7 @@ def embedded(train, x):
     """As the paper's classifier sees x."""
     encoder = Encoder.fit(train)
     data = Dataset(frame_of(train), np.zeros(len(train), np.intp), ("a",))
-    return standard_embedding(encoder.rows(data, 0))(encoder.transform(x))
+    return standard_embedding(encoder.rows(data))(encoder.transform(x))
 
 
 def encoded(x):
@@ -64,6 +64,14 @@ def test_a_sparse_column_keeps_its_rare_values(rows, values):
     x = np.zeros((rows, 1))
     x[: len(values), 0] = values
     assert len(np.unique(encoded(x))) == len(set(values)) + 1
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant <= 52, reason="longdouble is a float64 here")
+def test_vast_whole_numbers_keep_their_last_digits():
+    spread = np.arange(200) % 10
+    table = pd.DataFrame({"serial": 10**18 + spread, "x": normal(200)[:, 0]})
+    scores = Encoder.fit(table).transform(table)[:, 0]
+    np.testing.assert_allclose(scores - scores[0], spread / spread.std(), atol=2 * HALF_STEP)
 
 
 def test_constant_columns_are_left_out():

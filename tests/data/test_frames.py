@@ -46,7 +46,7 @@ def assert_same(features, source):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_training_rows(from_file, caplog, form):
-    features, schema = training_features(as_frame(FORMS[form]))
+    features, schema, _ = training_features(as_frame(FORMS[form]))
     assert_same(features, from_file)
     assert "dates. To use them" in caplog.text
     assert_same(model_features(FORMS[form], schema), from_file)
@@ -65,13 +65,13 @@ def test_new_rows_for_a_model_of_a_file(from_file, form):
     ],
 )
 def test_declared_categories_stay_categories_whatever_comes_later(frame):
-    _, schema = training_features(as_frame(frame))
+    _, schema, _ = training_features(as_frame(frame))
     codes = model_features([[2.0], [np.nan]], schema)["code"]
     assert (codes[0], codes.isna()[1]) == ("2", True)
 
 
 def test_truth_values_are_numbers():
-    features, schema = training_features(as_frame(pd.DataFrame({"b": [True, False]})))
+    features, schema, _ = training_features(as_frame(pd.DataFrame({"b": [True, False]})))
     assert list(features["b"]) == [1, 0]
     np.testing.assert_equal(model_features([[True], [None]], schema)["b"].to_numpy(), [1, np.nan])
 

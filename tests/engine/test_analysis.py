@@ -1,20 +1,31 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mbbcli.engine.analysis.held_out import HeldOut
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix
 
-from mbbcli.engine.analysis.answers import Answers, effective_rows
+from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.bayes_error import estimate_bayes_error
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.importance import importances, stand_ins
 from mbbcli.engine.analysis.labels import confusion, overlaps, suspects
+from mbbcli.engine.analysis.subsets import raced_once
+from mbbcli.engine.posteriors.estimate import Estimate, Priors
+from mbbcli.engine.posteriors.logistic import logistic_regression
+from mbbcli.engine.scoring import effective_rows
+from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def rows_of(dataset):
+    """In no folds, which these analyses do not need."""
+    return lambda x, y: Encoder.fit(x).rows(dataset(x, y))
 
 
 def answers_of(labels, costs=(1, 1)):
@@ -40,7 +51,7 @@ def test_the_estimate_is_never_above_a_member_or_the_majority(rng):
     blind, seeing = rng.dirichlet([1, 1], 500), np.eye(2)[labels ^ (np.arange(500) < 50)]
 
     def estimate(posteriors, *members):
-        found = HeldOut(posteriors, 400, members)
+        found = Estimate(None, posteriors, members=tuple(Estimate(None, each) for each in members))
         return estimate_bayes_error(answers_of(labels), found, posteriors, np.array([250, 250]))
 
     assert estimate(blind, blind, seeing).estimate == 0.1
@@ -52,7 +63,7 @@ def test_nothing_is_subtracted_for_a_gain_that_the_halves_do_not_bear_out():
     hopeful = 0.4 + 0.2 * np.eye(2)[labels ^ (np.arange(1000) < 420)]
     blind = 0.4 + 0.2 * np.eye(2)[np.arange(1000) // 2 % 2]
     counts = np.array([500, 500])
-    found = estimate_bayes_error(answers_of(labels), HeldOut(hopeful, 800), blind, counts)
+    found = estimate_bayes_error(answers_of(labels), Estimate(None, hopeful), blind, counts)
     assert found.estimate == found.held_out_error == 0.42
 
 
@@ -68,9 +79,29 @@ def test_the_confusion_is_scikit_learns_times_the_costs(rng):
 
 def test_a_label_that_is_surely_wrong_comes_first_though_the_right_one_is_in_doubt():
     posteriors = np.array([[0.3, 0.7, 0], [0.5, 0.5, 0], [0.01, 0.39, 0.6], [0.9, 0.1, 0]])
-    found = suspects(np.zeros(4, int), posteriors)
+    found = suspects(np.zeros(8, int), np.r_[posteriors, [[0.9, 0.1, 0]] * 4])
     assert (found.rows.tolist(), found.suggested.tolist()) == ([2, 0], [2, 1])
     assert found.probabilities == pytest.approx([0.6 / 0.61, 0.7])
+
+
+def test_a_row_is_judged_against_what_is_usual_for_its_class():
+    rare = np.r_[np.linspace(0.01, 0.05, 19), 0.0001, np.full(1979, 0.01), 0.95]
+    found = suspects((np.arange(2000) < 20).astype(int), np.c_[1 - rare, rare])
+    assert found.rows[found.probabilities > 0.9].tolist() == [19, 1999]
+
+
+def test_a_member_that_lost_the_race_is_not_fitted_to_subsets(dataset, rng):
+    asked = []
+
+    def blind(rows, rng):
+        asked.append(len(rows))
+        return Estimate(Priors(np.full(2, 0.5)), np.full((len(rows.held), 2), 0.5, np.float32))
+
+    y = np.arange(4000) % 2
+    rows = Prepared.of(dataset(rng.normal(size=(4000, 2)) + y[:, None], y), 0).rows
+    _, estimator = raced_once([blind, logistic_regression], rows, lambda: rng)
+    estimator(rows.take(np.arange(500)))
+    assert len(asked) == 1
 
 
 @pytest.mark.parametrize("columns", [5, 600])

@@ -51,7 +51,7 @@ class Layout(NamedTuple):
 
 def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None) -> Layout:
     lines = _first_lines(text, name)
-    names = schema.features if schema and schema.header and reading.header is not False else ()
+    names = schema.inputs if schema and schema.header and reading.header is not False else ()
     sep = _separator_named(reading.sep) if reading.sep else _likely_separator(lines, names)
     every = list(records(lines, sep))
     head = [record for record in every if any(record.cells)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
+from mbbcli.data.dates import parts_of
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.categories import as_categories
 from mbbcli.data.tables.columns import Column, as_features, as_ids, as_numbers
@@ -32,17 +33,21 @@ class NewRows(NamedTuple):
 def read_new_rows(spec: str, reading: Reading, schema: Schema) -> NewRows:
     """The model's features, for every record of the file."""
     table = open_table(spec, reading, schema)
-    places = _places(table, schema, schema.features)
+    places = _places(table, schema, schema.inputs)
     # A file without names has the training table's.
     renamed = {} if table.header else places
     ids = {
         n if n in renamed else table.find(n): renamed.get(n) or table.find(n) for n in reading.id
     }
-    cells = table.cells({*ids.values(), *(places[name] for name in schema.text)})
+    cells = table.cells({*ids.values(), *(places[name] for name in schema.worded)})
     known = schema.categories
-    brands = [places[name] for name in known if any(map(TOTAL.fullmatch, known[name]))]
+    brands = [
+        places[name] for name in known.keys() & places if any(map(TOTAL.fullmatch, known[name]))
+    ]
     cells = without_total(cells, table.decimal, brands)
-    features = as_in_training(cells, places, schema, table.decimal, table.name)
+    features = as_in_training(
+        cells, places, schema, table.decimal, table.name, reading.day_is_first
+    )
     table.announce(features)
     return NewRows(as_features(features), as_ids({name: cells[ids[name]] for name in ids}))
 
@@ -51,14 +56,14 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     """The labelled rows. Their classes are the known ones, then any that are new."""
     table = open_table(spec, reading, schema)
     if reading.label:
-        places = _places(table, schema, schema.features)
+        places = _places(table, schema, schema.inputs)
         label = table.find(reading.label)
     else:
-        places = _places(table, schema, (*schema.features, schema.label))
+        places = _places(table, schema, (*schema.inputs, schema.label))
         label = places[schema.label]
     decimal = table.decimal
     group = _group_column(table, schema, places)
-    as_text = {label, group or label, *(places[name] for name in schema.text)}
+    as_text = {label, group or label, *(places[name] for name in schema.worded)}
     cells = without_total(table.cells(as_text), decimal)
 
     labels, classes = encode_labels(cells[label], known, decimal, schema.label in schema.verbatim)
@@ -67,7 +72,7 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     if not len(labels):
         raise MbbError(f"{table.name} has no label in {quoted(label)}. Use `mbb predict`.")
 
-    features = as_in_training(cells, places, schema, decimal, table.name)
+    features = as_in_training(cells, places, schema, decimal, table.name, reading.day_is_first)
     groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
     rows = Dataset(as_features(features), labels, classes, groups, row_numbers=row_numbers)
     table.announce(features, class_summary(label, rows))
@@ -81,16 +86,28 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
 
 
 def as_in_training(
-    cells: pd.DataFrame, places: dict[str, str], schema: Schema, decimal: str, file: str
+    cells: pd.DataFrame,
+    places: dict[str, str],
+    schema: Schema,
+    decimal: str,
+    file: str,
+    day_first: bool | None = None,
 ) -> dict[str, Column]:
     """The model's features, from the columns of `cells` that `places` gives for them."""
-    text = set(schema.text)
+    text, parts = set(schema.text), dict[str, Column]()
+    verbatim = {*schema.verbatim, *schema.date_parts}
+    lacking = {name: part for name, part in schema.date_parts.items() if name not in places}
+    for column in dict.fromkeys(part.column for part in lacking.values()):
+        wanted = {name: part for name, part in lacking.items() if part.column == column}
+        parts |= parts_of(cells[places[column]], wanted, file, day_first)
 
     def typed(name: str) -> Column:
+        if name in parts:
+            return parts[name]
         if name not in text:
             return as_numbers(cells[places[name]], decimal, file, STRAY_WORD)
         known = schema.categories.get(name, ())
-        return as_categories(cells[places[name]], decimal, name in schema.verbatim, known)
+        return as_categories(cells[places[name]], decimal, name in verbatim, known)
 
     return {name: typed(name) for name in schema.features}
 

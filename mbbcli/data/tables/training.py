@@ -6,9 +6,9 @@ from collections import defaultdict
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
+from mbbcli.data.dates import DateParts, as_times, offered_parts
 from mbbcli.data.tables.categories import as_inferred, usual_spellings
 from mbbcli.data.tables.columns import Column, as_features, as_ids, holds_dates, is_text, why_an_id
-from mbbcli.data.tables.dates import as_times
 from mbbcli.data.tables.groups import as_groups, likely_group
 from mbbcli.data.tables.labels import REMEDY, class_summary, labelled_rows, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
@@ -21,6 +21,7 @@ from mbbcli.messages import listed, quoted
 log = logging.getLogger(__name__)
 
 STRAY_WORD = "Mend the cell or delete the row, or name the column with --text or --drop."
+OF_NO_USE = ("empty", "constant", "all different")  # even with --keep
 
 
 def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
@@ -45,20 +46,25 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
             f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(group)}, "
             "so none can be held out. Check --group."
         )
-    features = _features(table, cells, label, flags.model_copy(update={"group": group}))
     times = as_times(cells[time], decimal, table.name, flags) if time else None
+    features, parts = _features(table, cells, label, flags.model_copy(update={"group": group}))
+    text = tuple(name for name in features if is_text(features[name]))
+    features |= parts.features
     ids = as_ids({name: cells[name] for name in flags.id})
-    rows = Dataset(as_features(features), labels, classes, groups, times, row_numbers, ids)
+    rows = Dataset(
+        as_features(features), labels, classes, groups, times, row_numbers, ids, parts.turns
+    )
     table.announce(features, class_summary(label, rows))
-    if text := tuple(name for name in features if is_text(features[name])):
+    if text:
         log.info(f"Read as categories: {listed(text)}.")
     _warn_of_codes(table, features)
     return rows, Schema(
         columns=table.columns,
         features=tuple(features),
         label=label,
-        text=text,
+        text=(*text, *parts.features),
         verbatim=tuple(sorted(verbatim)),
+        date_parts=parts.sources,
         group=group,
         time=time,
         header=bool(table.header),
@@ -78,8 +84,6 @@ def _with_names(table: Table, reading: Reading) -> tuple[str, Reading]:
             f"{table.name} has one column, and a feature and a label are needed. "
             "If it has more, name their separator with --sep."
         )
-    if reading.day_first + reading.month_first > bool(reading.time):
-        raise WrongCallError("Give one of --day-first and --month-first, together with --time.")
     lists = {f: tuple(map(table.find, getattr(reading, f))) for f in ("drop", "keep", "text", "id")}
     group, time = (flag and table.find(flag) for flag in (reading.group, reading.time))
     flags = reading.model_copy(update={**lists, "group": group, "time": time})
@@ -94,7 +98,9 @@ def _with_names(table: Table, reading: Reading) -> tuple[str, Reading]:
     return label, flags
 
 
-def _features(table: Table, cells: pd.DataFrame, label: str, flags: Reading) -> dict[str, Column]:
+def _features(
+    table: Table, cells: pd.DataFrame, label: str, flags: Reading
+) -> tuple[dict[str, Column], DateParts]:
     roles = dict.fromkeys(flags.id, "an --id")
     roles |= {flags.time or "": "the --time", flags.group or "": "the --group"}
     uses = {name: use for name, use in roles.items() if name and name not in flags.keep}
@@ -103,34 +109,42 @@ def _features(table: Table, cells: pd.DataFrame, label: str, flags: Reading) -> 
     typed_names = dict(zip(table.columns, table.header, strict=False))
     wanted, verbatim = {*flags.keep, *flags.text}, {*flags.text, *table.declared.text}
     features: dict[str, Column] = {}
-    left_out = defaultdict(list)
+    left_out, dates = defaultdict(list), {}
+    if (
+        flags.time
+        and flags.time not in {*flags.keep, *flags.drop}
+        and holds_dates(cells[flags.time])
+    ):
+        dates[flags.time] = cells[flags.time]
     if ids := [name for name in uses if uses[name] == "an --id" and name not in flags.drop]:
         left_out["named with --id"] = ids
     for name in names:
         if name in table.declared.unused and name not in wanted:
             left_out["no input, as the file declares"].append(name)
             continue
+        if name not in wanted and is_text(cells[name]) and holds_dates(cells[name]):
+            dates[name] = cells[name]
+            continue
         values = as_inferred(cells[name], table.decimal, table.name, name in verbatim, STRAY_WORD)
         reason = _why_useless(values)
         # A lone column of numbers is the feature, even if it runs 1, 2, 3.
         if not reason and name not in wanted and (len(names) > 1 or is_text(values)):
-            dates = is_text(values) and holds_dates(cells[name])
-            first = name == table.columns[0]
-            reason = "dates" if dates else why_an_id(values, typed_names.get(name), first)
+            reason = why_an_id(values, typed_names.get(name), name == table.columns[0])
         if reason:
             left_out[reason].append(name)
         else:
             features[name] = values
 
     for reason, columns in left_out.items():
-        remedy = "" if reason in ("empty", "constant") else " To use a column, give --keep."
+        remedy = "" if reason in OF_NO_USE else " To use a column, give --keep."
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
-    if not features:
+    parts = offered_parts(dates, table.columns, table.name, flags)
+    if not features and not parts.features:
         used = ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
         raise MbbError(
             f"{table.name} has no feature left: {used}. Check --label, --drop and --keep."
         )
-    return features
+    return features, parts
 
 
 def _why_useless(values: Column) -> str | None:

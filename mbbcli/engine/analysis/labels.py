@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.analysis.answers import Answers
-from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints, best_other
+
+TINY = np.finfo(np.float32).tiny
 
 
 class Suspects(NamedTuple):
@@ -15,13 +17,18 @@ class Suspects(NamedTuple):
 
 
 def suspects(labels: Ints, posteriors: Floats) -> Suspects:
-    """The rows for which held-out posteriors (n, C) make another label likelier, surest first."""
-    likeliest = posteriors.max(axis=1).astype(float)
+    """The rows for which held-out posteriors (n, C) make another label likelier, surest first.
+
+    Where that is usual for a class, as for a rare one, the odds are divided by the usual odds.
+    """
+    each, suggested = np.arange(len(labels)), best_other(posteriors, labels)
     # Of many classes, a label can be surely wrong though the right one is in doubt.
-    against = likeliest / (likeliest + posteriors[np.arange(len(labels)), labels])
-    rows = np.flatnonzero(against > 1 / 2)
+    own, rival = (posteriors[each, which].astype(float) + TINY for which in (labels, suggested))
+    usual = np.bincount(labels, rival)[labels] / np.bincount(labels, own)[labels]
+    against = rival / (rival + own * usual.clip(1))
+    rows = np.flatnonzero(against.round(6) > 1 / 2)
     rows = rows[np.argsort(-against[rows], kind="stable")]
-    return Suspects(rows, posteriors[rows].argmax(axis=1), against[rows])
+    return Suspects(rows, suggested[rows], against[rows])
 
 
 def confusion(answers: Answers, posteriors: Floats) -> Floats:

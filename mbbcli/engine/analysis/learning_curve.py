@@ -13,6 +13,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints
 GAIN_PER_REGRET, GAIN_PER_FALL = 0.5, 0.15
 DOUBT = 0.8  # in the gain, as a multiple of it
 LUCK = 0.8  # in which rows are drawn, as a multiple of the doubt in a counted error
+SLIGHT = 0.0005  # less than this prints as 0.000
 
 
 class Smaller(NamedTuple):
@@ -43,6 +44,8 @@ def gain_from_more_rows(
 
     The regret is steady, but cannot tell learning from noise. The fall can, but is noisy.
     """
+    if not len(answers.labels):
+        return Gain(0.0, (0.0, floor.majority_error))
     half, quarter = smaller[0], smaller[min(1, len(smaller) - 1)]
     gain = GAIN_PER_REGRET * answers.regret(from_all, half.posteriors)
     gain += GAIN_PER_FALL * fall(answers, from_all, quarter)

@@ -1,7 +1,8 @@
 """Learning from some of the rows, to be asked about the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from mbbcli.engine.folds.splitters import dealt, fitting_folds
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors
+from mbbcli.engine.posteriors.estimate import Estimate, Member, Posteriors, Priors
+from mbbcli.engine.posteriors.stacking import stack
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 Estimator = Callable[[Rows], Estimate]
@@ -29,6 +31,24 @@ class Learned(NamedTuple):
         for fold in np.unique(folds).tolist():
             posteriors[folds == fold] = self.by_fold[fold](rows.x[folds == fold])
         return posteriors
+
+
+def raced_once(
+    members: Sequence[Member], rows: Rows, new_stream: Callable[[], np.random.Generator]
+) -> tuple[Estimate, Estimator]:
+    """The stack's estimate, and a stack without the members that lost its first heat.
+
+    Subsets are too small for a race of their own, and would spend most of their time on the losers.
+    """
+    most_rows = [0] * len(members)
+
+    def entrant(place: int, given: Rows, rng: np.random.Generator) -> Estimate | None:
+        most_rows[place] = max(most_rows[place], len(given))
+        return members[place](given, rng)
+
+    estimate = stack([partial(entrant, place) for place in range(len(members))], rows, new_stream())
+    winners = [each for each, most in zip(members, most_rows, strict=True) if most > min(most_rows)]
+    return estimate, lambda fewer: stack(winners or members, fewer, new_stream())
 
 
 def parts(rows: Rows, rng: np.random.Generator) -> Ints:

@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mbbcli.engine.analysis.labels import overlaps
-from mbbcli.report.diagnosis import Report
+from mbbcli.report.diagnosis import DiagnosisReport
 from mbbcli.report.plots.canvas import GREY, colour, legend_below, short
 
 WIDTH = 6.0  # inches
 MOST_CLASSES = 10
 
 
-def draw_curve(figure: Figure, report: Report) -> None:
+def draw_curve(figure: Figure, report: DiagnosisReport) -> None:
     figure.set_size_inches(WIDTH, 2.9)
     axes, floor, gain = figure.subplots(), report.found.floor, report.found.gain
     sizes, errors = zip(*report.found.curve, strict=True)
@@ -24,13 +24,13 @@ def draw_curve(figure: Figure, report: Report) -> None:
         "floor": axes.axhline(floor.estimate, color=GREY, linestyle="--", linewidth=0.9),
         "its 90% interval": axes.axhspan(*floor.interval, color=GREY, alpha=0.12, linewidth=0),
     }
-    axes.set(xscale="log", xlabel="rows learned from", ylabel=report.findings.measure)
+    axes.set(xscale="log", xlabel="rows learned from", ylabel=report.table.measure)
     axes.set_xticks([*sizes, twice], [f"{size:,}" for size in (*sizes, twice)])
     axes.minorticks_off()
     legend_below(figure, key)
 
 
-def draw_columns(figure: Figure, report: Report, most: int) -> None:
+def draw_columns(figure: Figure, report: DiagnosisReport, most: int) -> None:
     """A possible leak has a colour of its own."""
     shown, leaks = report.found.columns[:most], set(report.found.giveaways)
     figure.set_size_inches(WIDTH, 0.6 + 0.24 * len(shown))
@@ -42,12 +42,15 @@ def draw_columns(figure: Figure, report: Report, most: int) -> None:
     axes.tick_params(axis="y", length=0)
 
 
-def draw_confusion(figure: Figure, report: Report) -> None:
+def draw_confusion(figure: Figure, report: DiagnosisReport) -> None:
     """Of many classes, those of the pairs that overlap most."""
     confusion = report.found.confusion
     by_overlap = [label for pair in overlaps(confusion) for label in pair]
     shown = sorted(list(dict.fromkeys([*by_overlap, *range(len(confusion))]))[:MOST_CLASSES])
-    parts, names = confusion[np.ix_(shown, shown)], [short(report.data.classes[k]) for k in shown]
+    parts, names = (
+        confusion[np.ix_(shown, shown)],
+        [short(report.table.data.classes[k]) for k in shown],
+    )
     longest = max(map(len, names))
     figure.set_size_inches(WIDTH, 1.1 + 0.35 * len(shown) + 0.04 * longest)
     axes, darkest = figure.subplots(), parts.max() or 1
