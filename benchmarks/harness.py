@@ -106,7 +106,33 @@ def exact_shapley(rule, background: np.ndarray, row: np.ndarray, pair: tuple) ->
     )
 
 
-def altered(arrays: dict[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
+def outcome_of_altering(model: Path, seed: int, folder: Path) -> str:
+    """Whether the altered model opened. Raises unless each command works or refuses in a line."""
+    from click.testing import CliRunner
+
+    from mbbcli.cli import main
+
+    def run(command: str, *words: object) -> str | None:
+        words = (command, folder / "altered.npz", *words)
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        assert not result.exit_code or result.stderr.splitlines()[-1].startswith("Error: "), seed
+        return None if result.exit_code else result.stdout
+
+    with np.load(model) as archive:
+        np.savez(folder / "altered.npz", **_altered(dict(archive), np.random.default_rng(seed)))
+    data = model.with_name("table.csv"), "--jobs", 1
+    if (text := run("predict", *data, "--proba", "--format", "json")) is None:
+        return "refused"
+    shares = np.array(list(json.loads(text).values())[1:], float)
+    assert (shares >= 0).all(), seed
+    assert np.allclose(shares.sum(axis=0), 1), seed
+    run("show")
+    run("explain", *data, "--row", 1)
+    run("export", "--out", folder / "altered.h")
+    return "opened"
+
+
+def _altered(arrays: dict[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
     """A saved model's entries with one change: to an array, the trees' text or the description."""
     texts = [name for name in arrays if name.endswith(".text")]
     choices = [list(arrays), ["description"], texts or list(arrays)][rng.integers(3)]
@@ -126,6 +152,8 @@ def _one_of(choices, rng):
 
 @np.errstate(all="ignore")
 def _altered_array(array, rng):
+    if array.dtype.kind == "U":
+        return np.array("x")
     spoilt = array.astype(_one_of([array.dtype, np.float64, np.int64], rng))
     if array.size:
         value = np.array(_one_of([0, -1, 7, 255, 1e9, -1e38, 1e300, 1e-320], rng))
@@ -148,7 +176,7 @@ def _altered_text(text, rng):
 def _altered_json(value, rng, depth=0):
     if isinstance(value, dict | list) and value and (not depth or rng.random() < 0.9):
         keys = list(value) if isinstance(value, dict) else range(len(value))
-        key = _one_of(keys if depth or rng.random() < 0.5 else ["rule", "table"], rng)
+        key = _one_of([*keys, *[key for key in keys if key in ("rule", "table")] * 8], rng)
         if rng.random() < 0.1:
             del value[key]
         else:

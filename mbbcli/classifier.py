@@ -32,7 +32,7 @@ from mbbcli.model.outlook import Outlook
 from mbbcli.model.preparation import Prepared
 from mbbcli.model.profile import Profile
 from mbbcli.model.sketch import Sketch
-from mbbcli.model.soundness import check_model, require
+from mbbcli.model.soundness import check_model, check_schema, require
 from mbbcli.threads import one_thread
 
 
@@ -230,22 +230,12 @@ class Classifier:
 
     def _check_parts(self) -> None:
         """Raise unless they fit together, and a row of missing cells gets its posteriors."""
-        columns, classes = self.encoder.columns, len(self.classes)
-        parts = self.schema.date_parts
-        sources = [parts[name].column if name in parts else name for name in columns]
-        require(
-            set(self.schema.text) == set(self.encoder.categories) <= set(columns),
-            {*sources, self.schema.label} <= set(self.schema.columns),
-            set(parts) <= set(self.schema.text),
-            len(set(columns)) == len(columns),
-            len(set(self.classes))
-            == len(self.costs)
-            == len(self.counts or self.classes)
-            == classes,
-            np.isfinite(self.costs).all(),
-        )
+        classes = len(self.classes)
+        sizes = {len(set(self.classes)), len(self.costs), len(self.counts or self.classes)}
+        require(sizes == {classes}, np.isfinite(self.costs).all())
+        check_schema(self.schema)
         check_model(self.encoder, self.rule, classes, self.profile)
-        self.posteriors(np.full((1, len(columns)), np.nan))
+        self.posteriors(np.full((1, len(self.encoder.columns)), np.nan))
 
 
 def _as_learned(schema: Schema, data: Dataset, encoder: Encoder) -> Schema:

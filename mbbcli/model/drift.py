@@ -7,7 +7,7 @@ import numpy as np
 from mbbcli.engine.numerics.arrays import Ints
 
 LEAST_ROWS = 100
-NOTABLE = 0.1  # the usual bound of a stable population
+NOTABLE = 0.05  # half the usual bound, which a skewed column times 1.5 can stay below
 FALSE_ALARMS = 1e-3  # of a whole table
 
 

@@ -19,7 +19,7 @@ FAR = 4  # deviations from the mean
 FAR_SHARE = 0.1  # of a column's cells; a long tail accounts for fewer
 SHRUNK = 1 / 30  # of a deviation, which is the span of all cells after a change to a larger unit
 SOME_VALUES = 20
-POOLED_MARGIN = 0.05  # of the cells
+MARGIN = 0.05  # of the cells, by which a share may differ without remark
 NAMED_SHIFTS = 5
 DRIFT_ROWS = 20_000
 
@@ -38,7 +38,7 @@ def _report_new_categories(features: pd.DataFrame, encoder: Encoder) -> None:
         cells = features[name].dropna()
         new, usual = cells[~cells.isin(known)], encoder.pooled.get(name, 0)
         if usual:  # training pooled some too, so only a clear rise is news
-            expected = min(usual + POOLED_MARGIN, 1) * len(features)
+            expected = min(usual + MARGIN, 1) * len(features)
             if len(new) <= expected + 3 * expected**0.5 + 1:
                 continue
         if len(new):
@@ -92,9 +92,10 @@ def _report_drift(
 
 def _change(cells: "pd.Series[Any]", column: int, encoder: Encoder, profile: Profile) -> str:
     blank, usually = cells.isna().mean(), profile.counts[column, -1] / profile.counts[column].sum()
-    if abs(blank - usually) > drift.NOTABLE or max(blank, usually) == 1:
+    is_number = cells.name not in encoder.categories
+    if blank == 1 or (abs(blank - usually) if is_number else blank - usually) > 2 * MARGIN:
         return f"{blank:.0%} of its cells are blank, against {usually:.0%} then"
-    if cells.name in encoder.categories:
+    if not is_number:
         counts = cells.value_counts()
         return f"{counts.iloc[0] / len(cells):.0%} of its cells are {quoted(counts.index[0])}"
     known = [each for each in encoder.raw(column, profile.background[:, column]) if each == each]

@@ -25,7 +25,7 @@ GAP = float(np.finfo(np.float32).max)  # stands for NaN in a file, which holds f
 
 
 class Profile(NamedTuple):
-    background: Floats  # (up to 32, d) made-up rows, whose columns hold the training quantiles
+    background: Floats  # (up to 128, d) made-up rows, whose columns hold the training quantiles
     counts: NDArray[np.uint16]  # (d, BINS) of sampled rows in each bin; zeros if not described
     wins: Ints  # (K,) how many training rows each prototype wins
     typical: Floats  # (K, c) their typical values, if they are enough
@@ -40,7 +40,7 @@ class Profile(NamedTuple):
         size = int(np.clip(SAMPLE_CELLS // max(len(kept), 1), *SAMPLE_ROWS))
         x = some_rows(rows, size)[:, kept]
         # Explaining takes time in proportion to the columns times the made-up rows.
-        halvings = 5 if len(used) <= 20 else 4 if len(used) <= 64 else 3
+        halvings = 7 if width <= 8 else 5 if len(used) <= 20 else 4 if len(used) <= 48 else 3
         made_up = _made_up_rows(x, levels[kept], halvings)
         background = np.zeros((len(made_up), width), np.float32)
         counts = np.zeros((width, BINS), np.uint16)
@@ -141,7 +141,8 @@ def _typical_row(x: Floats, levels: Ints) -> Floats:
     row = np.where(2 * present < len(x), np.nan, (below + above)[0] / 2)
     for column in np.flatnonzero(levels):
         counts = np.bincount(np.fmin(x[:, column], levels[column]).astype(int))
-        blank = slice(levels[column] - 1, levels[column])
-        counts[blank] *= 2 * counts[blank] > len(x)
+        unnamed = counts[levels[column] - 1 :]  # blanks, and pooled categories
+        if counts[: levels[column] - 1].any():
+            unnamed *= 2 * unnamed > len(x)
         row[column] = counts.argmax() if counts.argmax() < levels[column] else np.nan
     return row

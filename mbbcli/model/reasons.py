@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, best_other, in_blocks
+from mbbcli.engine.numerics.columns import some_rows
 from mbbcli.engine.posteriors.estimate import Posteriors
 from mbbcli.engine.scoring import decided
 from mbbcli.engine.training.trained import Trained
@@ -15,6 +16,8 @@ from mbbcli.threads import one_thread, shared_map
 
 LEAST_PROBABILITY = 1e-30
 STATE_CELLS = 1 << 20
+EFFECT_ROWS = 64
+WALKED_TWICE = 32  # background rows; in a larger background, neighbours are alike enough to pair
 
 
 class Reasons(NamedTuple):
@@ -31,16 +34,16 @@ def reasons(rule: Posteriors, costs: Floats, background: Floats, x: Floats) -> R
     """Shapley values against the background, by sampled orders (Štrumbelj and Kononenko, 2014).
 
     A walk starts at a background row, and takes the row's cells one at a time. Each column is
-    credited with the change that it makes. Each order is walked backwards too, so effects of one
-    column or of two are exact. All rows get the same walks, and so depend on no other row.
+    credited with the change that it makes. Each order is walked backwards too, which settles the
+    effects of pairs. All rows get the same walks, and so depend on no other row.
     """
     used, owners = np.unique(feature_columns(rule, x.shape[1]), return_inverse=True)
     features_of, posteriors_of = _in_two(rule)
-    orders = np.random.default_rng(0).random((len(background), len(used))).argsort(axis=1)
-    orders = np.vstack([orders, orders[:, ::-1]])  # (walks, steps)
+    background = background.repeat(2 if len(background) <= WALKED_TWICE else 1, axis=0)
+    orders = _orders(len(background), len(used))
     turns = orders.argsort(axis=1)[:, owners].T  # (features, walks)
     moves = [np.nonzero(turns == step) for step in range(len(used))]
-    starts = np.tile(features_of(background), (2, 1)).T
+    starts = features_of(background).T
 
     def explained(x: Floats) -> Reasons:
         posteriors, rows = rule(x.astype(np.float64)), np.arange(len(x))
@@ -62,14 +65,15 @@ def reasons(rule: Posteriors, costs: Floats, background: Floats, x: Floats) -> R
 
     size = max(STATE_CELLS // (len(orders) * (len(starts) + len(costs) + 32)), 1)
     with one_thread():
-        at_start = np.tile(rule(background.astype(np.float64)), (2, 1))
+        at_start = rule(background.astype(np.float64))
         blocks = shared_map(explained, np.split(x, range(size, len(x), size)))
         return Reasons(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def mean_effects(rule: Posteriors, costs: Floats, background: Floats) -> Floats:
     """(d,): the mean size of each column's contribution to rows like the training rows."""
-    effects: Floats = np.abs(reasons(rule, costs, background, background).contributions).mean(0)
+    rows = some_rows(background, EFFECT_ROWS)
+    effects: Floats = np.abs(reasons(rule, costs, background, rows).contributions).mean(axis=0)
     return effects
 
 
@@ -89,6 +93,15 @@ def effect_curves(rule: Posteriors, background: Floats, column: int, values: Flo
     curves = _log_odds(p, rest).reshape(len(tried), len(background), -1).mean(axis=1)
     centred: Floats = curves[: len(values)] - curves[len(values) :].mean(axis=0)
     return centred
+
+
+def _orders(walks: int, steps: int) -> Ints:
+    """(walks, steps): random orders in all their rotations, each followed by its reverse."""
+    pairs, rng = np.arange(walks) // 2, np.random.default_rng(0)
+    drawn = rng.random((walks, steps)).argsort(axis=1)[pairs // max(steps, 1)]
+    orders = np.array([np.roll(order, pair) for order, pair in zip(drawn, pairs, strict=True)])
+    orders[1::2] = orders[1::2, ::-1]
+    return orders
 
 
 def _log_odds(p: Floats, q: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.embedding import Embedding, Lookup, Matches, ShortTails
 from mbbcli.engine.features import Curves, Shares
 from mbbcli.engine.models.perceptron import ACTIVATIONS, Perceptron
@@ -54,15 +55,27 @@ def require(*conditions: object) -> None:
         raise ValueError
 
 
+def check_schema(schema: Schema) -> None:
+    features, parts = schema.features, schema.date_parts
+    sources = {parts[name].column if name in parts else name for name in features}
+    require(
+        len(set(features)) == len(features),
+        set(parts) <= set(schema.text) == set(schema.categories) <= set(features),
+        {*sources, schema.label} <= set(schema.columns),
+        schema.header or all(name.isdecimal() for name in sources),
+    )
+
+
 def check_model(encoder: Encoder, rule: Posteriors, classes: int, profile: Profile | None) -> None:
     levels = encoder.levels
     _check_fields(encoder.scaling, d=int(np.sum(levels == 0)))
+    require(all(each.dtype == np.float64 for each in vars(encoder.scaling).values()))
     require(classes > 1, len(_outputs(rule, levels, classes)) == classes)
     if profile:
         model = rule.model if isinstance(rule, Trained) else None
         count = len(model.centres) if isinstance(model, Prototypes) else 0
         _check_fields(profile, d=len(levels), B=BINS, K=count)
-        require(0 < len(profile.background) <= 64, profile.background.dtype == np.float32)
+        require(0 < len(profile.background) <= 128, profile.background.dtype == np.float32)
         tables = {"background": levels, "typical": levels[profile.typical_columns]}
         for name, own in tables.items():
             codes = np.nan_to_num(getattr(profile, name))[:, own > 0]

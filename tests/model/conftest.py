@@ -7,8 +7,8 @@ from harness import loans
 from mbbcli.cli import main
 
 KINDS = {
-    "scaled": ["--model", "scaled-prototypes", "--max-bytes", "1500", "--cost", "bad=3"],
-    "mlp": ["--hidden", "6,4", "--activation", "tanh", "--objective", "cross-entropy"],
+    "scaled": ["--model", "scaled-prototypes", "--max-bytes", "1000", "--cost", "bad=3"],
+    "mlp": ["--hidden", "80,4", "--activation", "tanh", "--objective", "cross-entropy"],
     "prototypes": ["--prototypes", "3", "--rounds", "3"],
 }
 
@@ -17,13 +17,13 @@ KINDS = {
 def trained(tmp_path_factory):
     """The file of a small model of each kind, trained when first asked for."""
     folder = tmp_path_factory.mktemp("models")
-    loans(700, 0).to_csv(folder / "loans.csv", index=False)
+    loans(700, 0).to_csv(folder / "table.csv", index=False)
 
     def file(kind):
         if not (path := folder / f"{kind}.npz").exists():
             flags = ["--estimator", "kernel", "--independent", "--jobs", "1", "--out", str(path)]
             result = CliRunner().invoke(
-                main, ["train", f"{folder}/loans.csv", *flags, *KINDS[kind]]
+                main, ["train", f"{folder}/table.csv", *flags, *KINDS[kind]]
             )
             assert result.exit_code == 0, result.output
         return path

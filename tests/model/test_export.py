@@ -1,3 +1,4 @@
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -113,3 +114,17 @@ def test_a_failure_names_its_cause(mbb, tmp_path, monkeypatch, model, flags, sta
     result = mbb("export", SAVED / "format-2" / f"{model}.npz", *flags)
     assert (result.exit_code, cause in result.stderr) == (status, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["int mine;"]
+
+
+def test_the_page_runs_and_its_two_programs_agree(run_manual, tmp_path, monkeypatch, capsys):
+    label, chance = re.search(
+        r"(.+), with probability (\S+)", run_manual("device.md", tmp_path).stdout
+    ).groups()
+    page = (SAVED.parent.parent / "docs" / "device.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(
+        "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), names := {}
+    )
+    (prediction,), shares = names["session"].run(None, names["inputs"])
+    assert (prediction, shares.max()) == (label, pytest.approx(float(chance), abs=0.006))
+    assert "True" in capsys.readouterr().out

@@ -1,6 +1,6 @@
 """The steps as one C99 header.
 
-Features are computed one at a time and go straight into the first layer, which keeps the stack
+Of the features and a first linear layer, only the narrower is stored, which keeps the stack
 small. In the templates, $name and $NAME are the prefix.
 """
 
@@ -99,6 +99,9 @@ static float $name_clip(float v, float low, float high)
     return v < low ? low : v > high ? high : v;
 }""",
 }
+STORED = """\
+float x[{width}];
+for (int i = 0; i < {width}; i++) x[i] = $name_feature(row, i);"""
 LINEAR = """\
 float {out}[{outputs}];
 for (int j = 0; j < {outputs}; j++) {out}[j] = {bias};
@@ -241,23 +244,26 @@ class _Writer:
         return lines
 
     def scoring(self, rule: Scoring) -> list[str]:
-        lines, vector, width = [], "", sum(map(len, rule.features))
-        if not isinstance(rule.layers[0], Linear):
-            vector = "x"
-            lines += [f"float x[{width}];"]
-            lines += [f"for (int i = 0; i < {width}; i++) x[i] = $name_feature(row, i);\n"]
-        for number, layer in enumerate(rule.layers, 1):
-            value, out = f"{vector}[i]" if vector else "$name_feature(row, i)", f"layer{number}"
+        layers, width = list(enumerate(rule.layers, 1)), sum(map(len, rule.features))
+        lines, vector, value = [STORED.format(width=width), ""], "x", "x[i]"
+        match rule.layers:
+            case [Linear() as first, Each(operation), Linear(), *_] if first.outputs > width:
+                layers, value = layers[2:], self.unit(first, operation)
+            case [Linear(), *_]:
+                lines, value = [], "$name_feature(row, i)"
+        for number, layer in layers:
+            out = f"layer{number}"
             if isinstance(layer, Each):
                 steps = [f"float v = {value};", *self.statements(out, layer.operation)]
                 loop = f"for (int i = 0; i < {width}; i++) {{"
                 lines += [loop, *(f"    {step}" for step in [*steps, f"{value} = v;"]), "}\n"]
-            elif isinstance(layer, Linear):
+                continue
+            if isinstance(layer, Linear):
                 lines += [self.linear(layer, value, out), ""]
-                vector, width = out, layer.weights.values.shape[1]
+                width = layer.outputs
             else:
                 lines += [self.nearest(layer, value, out), ""]
-                vector = out
+            vector, value = out, f"{out}[i]"
         gaps, log_odds = (
             [self.constants.at("knot", each, index) for index in ("[k - 1]", "[k]")]
             for each in (rule.gaps, rule.log_odds)
@@ -267,6 +273,18 @@ class _Writer:
             scores=vector, knots=knots, gaps=gaps, log_odds=log_odds, cost=cost
         )
         return [*lines, decision]
+
+    def unit(self, layer: Linear, operation: Operation) -> str:
+        """A layer that is wider than its inputs is not stored, but computed a unit at a time."""
+        weight = self.constants.at("layer1", layer.weights, "[k][i]")
+        lines = [
+            f"float v = {self.constants.at('layer1', layer.biases or 0)};",
+            f"for (int k = 0; k < {len(layer.weights.values)}; k++) v += x[k] * {weight};",
+            *self.statements("layer2", operation),
+            "return v;",
+        ]
+        self.functions["unit"] = _function("static float $name_unit(const float *x, int i)", lines)
+        return "$name_unit(x, i)"
 
     def linear(self, layer: Linear, value: str, out: str) -> str:
         name, weights, unit = layer.weights

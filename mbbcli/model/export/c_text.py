@@ -40,6 +40,7 @@ class Constants:
         return f"{self.member(name, values)}[{index}]"
 
     def member(self, name: str, values: NDArray[Any]) -> str:
+        literal(np.abs(values).max())  # which refuses one that is too large
         narrow = INTEGERS.items() if values.dtype.kind != "f" else ()
         fitting = (kind for kind, dtype in narrow if (values.astype(dtype) == values).all())
         self.members[name] = next(fitting, "float" if values.dtype.kind == "f" else "long"), values
@@ -60,7 +61,7 @@ class Constants:
 
 
 def literal(number: float) -> str:
-    if not abs(number) <= float(np.finfo(np.float32).max):
+    if not abs(float(number)) <= float(np.finfo(np.float32).max):
         raise MbbError(
             f"The model needs the number {number:g}, which a C float cannot hold. Train on "
             "columns in other units, or export to ONNX."

@@ -64,6 +64,10 @@ class Linear(NamedTuple):
     weights: Numbers  # (inputs, outputs)
     biases: Numbers | None = None
 
+    @property
+    def outputs(self) -> int:
+        return int(self.weights.values.shape[1])
+
 
 class Nearest(NamedTuple):
     """A class's score is the best offset − ½ e^log_width ‖v − centre‖² of its prototypes."""
