@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,8 @@ from mbbcli.errors import MbbError
 
 MAJORITY = "majority"
 # Under a budget, several plans train briefly, and the best of them then trains at length.
-HEAT_EFFORT, FINAL_EFFORT = 6, 50
-GREEDS = (1, 4)
+HEAT_EFFORT, FINAL_EFFORT = 6, 40
+GREEDS = (0.3, 1, 4)
 PLUG_IN_HANDICAP = 2.5  # in shortfall: what a small model is worth beside a plug-in
 
 
@@ -61,22 +62,27 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
     # The size is chosen without the penalty, or a penalty would be blamed on too few prototypes.
     unpenalised = settings.model_copy(update={"beta": None})
     search = Search(task, unpenalised, exam, Sizer(task, estimate.relevance, settings.shape))
+    may_plug_in = settings.model == AUTO and not settings.max_bytes
+    plug_in = cache(lambda: _without_rows(rows, estimate, exam) if may_plug_in else None)
+
+    def rival() -> float:
+        return found.marks.shortfall + PLUG_IN_HANDICAP if (found := plug_in()) else inf
+
     if settings.max_bytes:
         best = search.within(settings.max_bytes, recipes)
     else:
         rungs = search.rungs(recipes[0], estimate.directions)
-        best = climbed(rungs if follows else rungs[:1], majority.marks)
+        best = climbed(rungs if follows else rungs[:1], majority.marks, rival)
     if settings.beta:
         best = replace(search, settings=settings).trained(best.run.plan)
     elif follows and majority.marks.shortfall < best.marks.shortfall:
         return majority
+    if best.marks.shortfall > PLUG_IN_HANDICAP and best.marks.shortfall > rival():
+        return plug_in() or majority
 
     kind = next(name for name, recipe in RECIPES.items() if recipe is best.run.plan.recipe)
     weighted = points._replace(posteriors=exam.targets)
-    found = Fit(kind, best.rule, best.marks, run=best.run, points=weighted)
-    if settings.model == AUTO and not settings.max_bytes:
-        return _plug_in_if_better(found, rows, estimate, exam)
-    return found
+    return Fit(kind, best.rule, best.marks, run=best.run, points=weighted)
 
 
 def supervised(task: Task, settings: Settings) -> Run:
@@ -146,7 +152,7 @@ class Search:
                 "raise --max-bytes."
             )
         winner = best_of(map(self.trained, plans.values()))
-        return best_of([winner, self.trained(winner.run.plan._replace(effort=FINAL_EFFORT))])
+        return self.trained(winner.run.plan._replace(effort=FINAL_EFFORT))
 
     def _never_worse(self, found: Run) -> Run:
         """Where the rounds have only spoilt the start, the start stays."""
@@ -157,12 +163,9 @@ class Search:
         )
 
 
-def _plug_in_if_better(found: Fit, rows: Rows, estimate: Estimate, exam: Exam) -> Fit:
-    """Made of the members that store no rows."""
-    members = [member for member in estimate.members if member.shareable]
-    if not members or found.marks.shortfall < PLUG_IN_HANDICAP:
-        return found
-    plug_in = combined(members, rows)
-    marks = exam.marked(plug_in.posteriors(exam.points.x))
-    is_better = marks.shortfall + PLUG_IN_HANDICAP < found.marks.shortfall
-    return Fit(PLUG_IN, plug_in.posteriors, marks) if is_better else found
+def _without_rows(rows: Rows, estimate: Estimate, exam: Exam) -> Fit | None:
+    """The plug-in of those members that store no rows, if there are any."""
+    if not (members := [member for member in estimate.members if member.shareable]):
+        return None
+    posteriors = combined(members, rows).posteriors
+    return Fit(PLUG_IN, posteriors, exam.marked(posteriors(exam.points.x)))

@@ -23,10 +23,11 @@ BLOCK_POINTS = 1000  # that share their donors
 JITTER = 0.08  # the usual deviation, as a share of a column's interquartile range
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
 EXAM_SHARES, EXAM_ROWS = 8, 600  # one row in so many is set aside for the exam, up to about so many
+BY_HEART = 0.3  # the change in a row's posteriors, once it is learned from
 LEAST_POINTS, MOST_POINTS = 750, 6000  # of the exam
 STRENGTHS, PROBES = (0.1, 0.25, 0.7), 300  # that are tried for the exam, and points for each
 LIKE_NEW_ROWS = 1.1  # a factor on the estimate's doubt, up to which points pass for new rows
-BOLDER = 1.5  # training points stray so much farther than the exam's
+TRAINING_STRENGTHS = (0.15, 0.2, 1.05)  # that go with those of the exam
 
 
 class Points(NamedTuple):
@@ -115,17 +116,13 @@ def exam_and_supply(
     The two come from different rows, so that a large model cannot learn its exam by heart. f is
     asked once at each point, however many models learn there.
     """
-    is_aside = dealt(rows.units, rows.labels, max(EXAM_SHARES, len(rows) // EXAM_ROWS), rng) == 0
-    aside = np.bincount(rows.labels[is_aside], minlength=rows.classes)
-    is_scarce = ((aside < 2) | (2 * aside > rows.counts))[rows.labels]  # such a class serves both
-    examined, taught = (rows.take(np.flatnonzero(own | is_scarce)) for own in (is_aside, ~is_aside))
+    examined, taught = _seeds(rows, estimate, rng)
     augmenter = Augmenter(rows, noise)
-    strength = augmenter.strength_of_new_rows(estimate) if noise is None else 1 / BOLDER
+    strength = augmenter.strength_of_new_rows(estimate) if noise is None else STRENGTHS[-1]
     count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
     exam = augmenter.points(estimate.posteriors, examined, strength, count, rng)
-    make = partial(
-        augmenter.points, estimate.quick or estimate.posteriors, taught, BOLDER * strength
-    )
+    bolder = float(np.interp(strength, STRENGTHS, TRAINING_STRENGTHS))
+    make = partial(augmenter.points, estimate.quick or estimate.posteriors, taught, bolder)
     made: Points | None = None
 
     def so_many(count: int) -> Points:
@@ -137,3 +134,20 @@ def exam_and_supply(
         return made.first(count)
 
     return exam, so_many
+
+
+def _seeds(rows: Rows, estimate: Estimate, rng: np.random.Generator) -> tuple[Rows, Rows]:
+    """The rows that the exam's points are made from, and those for training points.
+
+    The exam gets no row that the estimate itself knows by heart, which no model could guess.
+    """
+    is_aside, held = np.zeros(len(rows), bool), rows.held
+    if len(held):
+        shares = max(len(held) // min(len(rows) // EXAM_SHARES, EXAM_ROWS), 1)
+        own = dealt(rows.units[held], rows.labels[held], shares, rng) == 0
+        change = estimate.posteriors(rows.x[held[own]]) - estimate.held_out[own]
+        is_aside[held[own]] = np.abs(change).max(axis=1) < BY_HEART
+    aside = np.bincount(rows.labels[is_aside], minlength=rows.classes)
+    is_scarce = ((aside < 2) | (2 * aside > rows.counts))[rows.labels]  # such a class serves both
+    examined, taught = (rows.take(np.flatnonzero(own | is_scarce)) for own in (is_aside, ~is_aside))
+    return examined, taught

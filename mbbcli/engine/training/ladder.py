@@ -9,6 +9,7 @@ from mbbcli.engine.training.trained import Trained
 
 DEARER = 1.5  # each rung takes three times as long, so this much more shortfall is put up with
 STALLED = 0.9  # a rung that keeps this share of the shortfall is the last
+HOPE = 0.6  # the share of the shortfall that a further rung keeps, at best
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
 
@@ -25,8 +26,8 @@ def best_of(candidates: Iterable[Candidate]) -> Candidate:
     return min(candidates, key=lambda each: each.marks.shortfall)
 
 
-def climbed(rungs: Iterable[Rung], majority: Marks) -> Candidate:
-    """The first candidate that passes, or else the best."""
+def climbed(rungs: Iterable[Rung], majority: Marks, rival: Callable[[], float]) -> Candidate:
+    """The first candidate that passes, or else the best. `rival` gives a shortfall to get below."""
     best: Candidate | None = None
     for height, rung in enumerate(rungs):
         below = best
@@ -37,6 +38,8 @@ def climbed(rungs: Iterable[Rung], majority: Marks) -> Candidate:
         assert best
         is_stalled = below and best.marks.shortfall > STALLED * below.marks.shortfall
         if is_stalled and best.marks.regret <= LOST * majority.regret:
+            break
+        if below and HOPE * best.marks.shortfall > rival():
             break
     assert best
     return best

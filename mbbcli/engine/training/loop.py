@@ -24,6 +24,7 @@ class Descent(NamedTuple):
     relative: bool = False  # the gradient gives the direction alone, and the model the pace
     slows_down: bool = True  # the rate falls evenly to zero
     paces: tuple[float, ...] = ()  # a factor on the rate for each array of parameters
+    shrink: float = 0.0  # the share of each parameter that a step of rate 1 takes away
     decay: float = 0.0  # the weight of an L2 penalty on the parameters, times the count of rows
 
 
@@ -52,8 +53,9 @@ def train(
             if descent.relative:
                 gradient = [unit_rms(each) for each in gradient]
             rate = descent.rate * (1 - progress * descent.slows_down)
+            kept = 1 - rate * descent.shrink
             steps = zip(model.parameters, paces, directions, gradient, strict=True)
-            model = model.with_parameters([p - rate * pace * way(g) for p, pace, way, g in steps])
+            model = model.with_parameters([kept * p - rate * pace * way(g) for p, pace, way, g in steps])
         if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS):
             continue
         if not all(np.abs(array).max() < LARGEST_PARAMETER for array in model.parameters):

@@ -46,7 +46,6 @@ class Recipe(NamedTuple):
     families: tuple[Family, ...]  # the first has the smallest models, and the last is the usual one
     bytes: Callable[[Shape, int, Rows], int]  # of the model in 8 bits, from the count of features
     ladder: tuple[Step, ...]
-    points: int  # that it learns at, for an effort of 1
     defaults: Mapping[type, Defaults]  # an objective gets those of its nearest base
     warm_up: Descent | None = None  # on cross-entropy, before an objective that moves a boundary
     away: float = 0  # the share of MBB's loss that is kept away from the boundary
@@ -106,7 +105,6 @@ PROTOTYPES = Recipe(
     families=(plain_teams,),
     bytes=prototype_bytes,
     ladder=tuple(Step(10 * 3**height, 1.5 * 3**height) for height in range(4)),
-    points=4000,
     defaults={
         Mbb: Defaults(
             (Descent(sgd, 0.09, 0.7, relative=True), Descent(adam, 0.4, 0.7, relative=True))
@@ -118,14 +116,13 @@ PROTOTYPES = Recipe(
         Objective: Defaults((Descent(adam, 0.02, 0.9), Descent(sgd, 0.1, 0.9))),
     },
 )
-_MUON, _ADAM = Descent(muon, 0.1, 0.9), Descent(adam, 0.1, 0.9, paces=(1, 0.3, 2, 0.3))
+_MUON, _ADAM = Descent(muon, 0.1, 0.9, shrink=0.05), Descent(adam, 0.07, 0.9, paces=(1, 0.3, 2, 0.3), shrink=0.02)
 PERCEPTRON = Recipe(
     takes=("hidden", "activation"),
     start=first_perceptron,
     families=(one_layer, two_layers),
     bytes=perceptron_bytes,
-    ladder=(Step(32, 5, 8000), Step(80, 15, 30_000), Step(200, 45, 96_000)),
-    points=1500,
+    ladder=(Step(32, 5, 8000), Step(80, 15, 30_000), Step(180, 40, 96_000)),
     defaults={
         Mbb: Defaults((_MUON, Descent(adam, 0.01, 0.9), Descent(sgd, 0.02, 0.9))),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),
@@ -137,7 +134,7 @@ PERCEPTRON = Recipe(
         ),
     },
     warm_up=_MUON,
-    away=0.3,
+    away=0.2,
 )
 SCALED_PROTOTYPES = PERCEPTRON._replace(
     takes=PROTOTYPES.takes,

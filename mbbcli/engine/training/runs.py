@@ -15,6 +15,7 @@ from mbbcli.engine.training.objective import Examples, Objective, Schedule
 from mbbcli.engine.training.recipes import Recipe, Shape
 from mbbcli.engine.training.supervised import WarmUp
 
+POINTS, MOST_POINTS = 4000, 100_000  # the first is for an effort of 1
 WIDE = 1000  # columns, past which a table gets fewer points
 MOST_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
 START_ROWS = 1000  # a class, which is enough for a start's k-means
@@ -28,13 +29,14 @@ class Task(NamedTuple):
     seed: int
     points: Callable[[int], Points] | None = None  # gives so many; None to learn from the rows
 
-    def examples(self, embedding: Embedding, points: float, rng: np.random.Generator) -> Examples:
+    def examples(self, embedding: Embedding, effort: float, rng: np.random.Generator) -> Examples:
         rows, costs, columns = self.rows, self.costs, self.rows.x.shape[1]
         most = MOST_CELLS // (columns + embedding(rows.x[:1]).shape[1] + rows.classes)
         if self.points is None:
             used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
             return Examples(embedding(used.x), used.labels, costs, len(rows))
-        x, labels, _, posteriors = self.points(min(round(points * min(WIDE / columns, 1)), most))
+        count = min(effort * POINTS * min(WIDE / columns, 1), MOST_POINTS, most)
+        x, labels, _, posteriors = self.points(round(count))
         return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
 
 
@@ -71,7 +73,7 @@ class Run(NamedTuple):
 def run(task: Task, plan: Plan, training: Training) -> Run:
     """Start a model, warm it up if its kind needs that, and descend on the objective."""
     rng, (recipe, embedding, shape, effort) = stream(task.seed, "training"), plan
-    examples = task.examples(embedding, effort * recipe.points, rng)
+    examples = task.examples(embedding, effort, rng)
     model = recipe.start(*examples.typical(START_ROWS, rng), task.rows.classes, rng, **shape)
     schedule = training.schedule._replace(effort=effort, away=recipe.away)
     objective, halfway = training.objective(examples, schedule, rng), 0.0

@@ -118,7 +118,7 @@ class Sizer:
     def _ranked(self) -> tuple[Ints, Floats]:
         """By a pilot: a perceptron that is trained briefly on all features."""
         task, rng = self._task, stream(self._task.seed, "pilot")
-        examples = task.examples(self._features.embedding, PILOT_EFFORT * PERCEPTRON.points, rng)
+        examples = task.examples(self._features.embedding, PILOT_EFFORT, rng)
         start = PERCEPTRON.start(examples.x, examples.labels, task.rows.classes, rng, **PILOT)
         assert PERCEPTRON.warm_up
         path = train(start, WarmUp(examples, Schedule(PILOT_EFFORT), rng), PERCEPTRON.warm_up)

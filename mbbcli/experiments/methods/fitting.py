@@ -71,10 +71,6 @@ class Split:
         labels = classifier.decide(probabilities)
         return Prediction(labels, probabilities, classifier.seconds or 0, classifier.size)
 
-    def by_peer(self, peer: Any) -> Any:
-        """What benchmarks/common.py keeps of a peer's prediction."""
-        return peer.predict(self, {})[:3]
-
     def _folded(self, rows: Rows) -> Rows:
         """A method that cross-validates gets every fold, though the estimator may use fewer."""
         return replace(rows, folds=cross_validation_folds(rows, stream(self.seed, "folds")))
