@@ -24,6 +24,7 @@ FARTHEST = 4.0  # that a squashed number can be
 KNOT_STEP = 2.0**-12  # so that a knot fits 16 bits
 SHARE_STEP = 2.0**-5  # and a share 8
 GAIN = 2.0  # brings a Gaussian column's spread to about 1
+FULL_RELEVANCE = 0.5  # where thresholds make less of the estimate, there are fewer ramps
 LEAST_SHARED = 6  # categories, from which a column's class shares are features too
 
 
@@ -118,7 +119,8 @@ def _curves(rows: Rows, relevance: Floats | None) -> Curves:
     knees = 2 * median_and_bulk(scores(some_rows(rows.x, 2000)))[1]
     reaches = np.maximum(scores.high - scores.median, scores.median - scores.low)
     scales = 1 / np.maximum(knees, reaches / np.sinh(FARTHEST)).astype(np.float32)
-    ramps = pieces(rows, relevance)
+    fineness = 1 if relevance is None else min(relevance.sum() / FULL_RELEVANCE, 1)
+    ramps = pieces(rows, relevance, fineness)
     is_known = np.isin(ramps.columns, scores.columns)
     sources = np.searchsorted(scores.columns, ramps.columns[is_known])
     ends = np.array([ramps.starts, ramps.starts + 1 / ramps.slopes])[:, is_known]

@@ -27,7 +27,8 @@ MAJORITY = "majority"
 # Under a budget, several plans train briefly, and the best of them then trains at length.
 HEAT_EFFORT, FINAL_EFFORT = 6, 40
 GREEDS = (0.3, 1, 4)
-PLUG_IN_HANDICAP = 2.5  # in shortfall: what a small model is worth beside a plug-in
+# In shortfall: the most that a plug-in may have, and what a small model is worth beside it.
+PLUG_IN_SHORTFALL, PLUG_IN_HANDICAP = 2, 4
 
 
 class Fit(NamedTuple):
@@ -70,9 +71,11 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
 
     if settings.max_bytes:
         best = search.within(settings.max_bytes, recipes)
+    elif not follows:
+        best = search.trained(_plan_without_estimate(search.sizer, recipes[0]))
     else:
         rungs = search.rungs(recipes[0], estimate.directions)
-        best = climbed(rungs if follows else rungs[:1], majority.marks, rival)
+        best = climbed(rungs, majority.marks, rival)
     if settings.beta:
         best = replace(search, settings=settings).trained(best.run.plan)
     elif follows and majority.marks.shortfall < best.marks.shortfall:
@@ -88,9 +91,13 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
 def supervised(task: Task, settings: Settings) -> Run:
     """One run on the labels, in which the estimate has no part."""
     sizer, recipe = Sizer(task, None, settings.shape), settings.recipe
-    embedding, (width, effort, _) = sizer.whole(recipe), recipe.ladder[0]
-    plan = Plan(recipe, embedding, sizer.shape(recipe.family, width, embedding), effort)
-    return run(task, plan, settings.training)
+    return run(task, _plan_without_estimate(sizer, recipe), settings.training)
+
+
+def _plan_without_estimate(sizer: Sizer, recipe: Recipe) -> Plan:
+    """Nothing then says what size is needed, so it is a middling one."""
+    embedding, step = sizer.whole(recipe), recipe.ladder[2 * recipe.is_compact]
+    return Plan(recipe, embedding, sizer.shape(recipe.family, step.width, embedding), step.effort)
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,7 @@ class Search:
                 effort *= settings.lineup.haste
                 if below:
                     embeddings = [below.rule.embedding]
-                elif directions is not None and self.task.points:
+                elif directions is not None:
                     embeddings.insert(0, replace(embeddings[0], directions=directions))
             for embedding in embeddings:
                 shape = sizer.shape(recipe.family, width, embedding)
@@ -144,7 +151,7 @@ class Search:
                 for greed in GREEDS:
                     if size := self.sizer.within(budget, recipe, family, greed=greed):
                         plan = Plan(recipe, size.embedding, size.shape, HEAT_EFFORT)
-                        plans.setdefault(repr(size.shape), plan)
+                        plans.setdefault(repr((size.shape, size.missed)), plan)
         if not plans:
             least = min(map(self.sizer.least_bytes, recipes))
             raise MbbError(
@@ -164,8 +171,9 @@ class Search:
 
 
 def _without_rows(rows: Rows, estimate: Estimate, exam: Exam) -> Fit | None:
-    """The plug-in of those members that store no rows, if there are any."""
+    """The plug-in of those members that store no rows, if it passes the exam."""
     if not (members := [member for member in estimate.members if member.shareable]):
         return None
     posteriors = combined(members, rows).posteriors
-    return Fit(PLUG_IN, posteriors, exam.marked(posteriors(exam.points.x)))
+    marks = exam.marked(posteriors(exam.points.x))
+    return Fit(PLUG_IN, posteriors, marks) if marks.shortfall <= PLUG_IN_SHORTFALL else None

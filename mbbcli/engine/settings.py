@@ -57,7 +57,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
-    slack: float = 0.6  # a factor on the regret that plain prototypes may keep before they grow
+    slack: float = 1.2  # a factor on the regret that plain prototypes may keep before they grow
     haste: float = 1  # a factor on the effort of plain prototypes
     load: Callable[[], object] = lambda: None  # the libraries that it needs
 
@@ -79,8 +79,8 @@ ESTIMATORS = {
         load=_stack_libraries,
     ),
     # Chosen for speed, which long training would undo.
-    "kernel": Lineup((kernel_ridges,), slack=3, haste=1 / 3),
-    "neighbours": Lineup((neighbours,), slack=3),  # its votes are too noisy to follow closely
+    "kernel": Lineup((kernel_ridges,), slack=6, haste=1 / 3),
+    "neighbours": Lineup((neighbours,), slack=6),  # its votes are too noisy to follow closely
 }
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 from mbbcli.classifier import Classifier
 from mbbcli.data.dataset import Dataset, frame_of
 from mbbcli.engine.settings import Settings
-from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -25,7 +25,9 @@ def dataset():
 
 @pytest.fixture(scope="session")
 def rows_of(dataset):
-    return lambda x, y, seed=0: Encoder.fit(x).rows(dataset(x, y), seed)
+    return lambda x, y, seed=0: (
+        Prepared.of(dataset(x, y), seed, independent=True, pooled=False).rows
+    )
 
 
 @pytest.fixture(scope="session")

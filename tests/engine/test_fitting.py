@@ -215,12 +215,17 @@ def test_costs_move_the_boundary_to_its_known_place(fitted, model):
     assert np.abs(trained.probabilities(x)[:, 1] - true).mean() < 0.03
 
 
-def test_the_method_mlp_is_the_start_of_mlp_mbb(dataset, blob_table):
+def test_the_method_mlp_is_mlp_mbb_with_the_same_start_and_steps_but_no_band(dataset, blob_table):
     split = Split(dataset(*blob_table), dataset(*blob_table), seed=0)
-    alone = split.fit(METHODS["mlp"], METHODS["mlp"].settings({}))
-    unmoved = split.fit(METHODS["mlp-mbb"], METHODS["mlp-mbb"].settings({"rate": 1e-12}))
-    x, _ = blob_table
-    np.testing.assert_allclose(alone.probabilities(x), unmoved.probabilities(x), atol=1e-5)
+
+    def probabilities(method, **given):
+        chosen = METHODS[method].settings({"hidden": 8}).model_copy(update=given)
+        return split.fit(METHODS[method], chosen).probabilities(blob_table[0])
+
+    np.testing.assert_allclose(
+        *(probabilities(m, rate=1e-12) for m in ("mlp", "mlp-mbb")), atol=1e-5
+    )
+    assert np.abs(probabilities("mlp") - probabilities("mlp-mbb")).max() > 1e-3
 
 
 def test_divergence_is_an_error_with_its_remedy(fitted, blob_table):
@@ -246,6 +251,8 @@ def test_cross_validation_finds_that_one_prototype_is_too_few(dataset):
         ({"beta": 0}, "prototypes"),
         ({"objective": "mce"}, "prototypes"),
         ({"rate": 1}, "prototypes"),
+        ({"objective": "distillation"}, "auto"),
+        ({"max_bytes": "2k", "objective": "mbb"}, "auto"),
     ],
 )
 def test_a_setting_implies_its_model(values, model):
@@ -266,6 +273,9 @@ def test_a_setting_implies_its_model(values, model):
         ({"objective": "math:pi"}, "is no objective"),
         ({"objective": "absent:Loss"}, "Cannot load"),
         ({"hidden": "8,0", "model": "mlp"}, "greater than or equal to 1"),
+        ({"max_bytes": 2000, "model": "plug-in"}, "not the plug-in"),
+        ({"max_bytes": "2 kiB"}, "valid integer"),
+        ({"estimator": "sklearn.svm:SVC", "model": "plug-in"}, "never saved"),
         ({"model": "tree"}, "not one of auto, prototypes"),
     ],
 )

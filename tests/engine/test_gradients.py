@@ -1,6 +1,7 @@
 """Every derivative in the engine, against finite differences or a scalar version."""
 
 import math
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 from mbbcli.engine.models.perceptron import ACTIVATIONS, Perceptron
 from mbbcli.engine.numerics.arrays import softmax
 from mbbcli.engine.settings import OBJECTIVES, RECIPES
+from mbbcli.engine.training.boundary import find_anchors
 from mbbcli.engine.training.loop import train
-from mbbcli.engine.training.mbb import PENALTY_SCALE, Mbb
-from mbbcli.engine.training.objective import Examples, Schedule
+from mbbcli.engine.training.mbb import PENALTY_SCALE, Mbb, mixed_loss
+from mbbcli.engine.training.objective import Batch, Examples, Schedule
 from mbbcli.engine.training.optimizers import adam, muon, sgd
 from mbbcli.engine.training.supervised import SquaredError
 
@@ -36,7 +38,7 @@ def moved(model, vector):
 def shaken_model(rows, model, **shape):
     """In float64, and away from any optimum."""
     rng, recipe = np.random.default_rng(1), RECIPES[model]
-    start = recipe.start(rows.x, rows.labels, 3, rng, **recipe.shape(rows, 4, 0) | shape)
+    start = recipe.start(rows.x, rows.labels, 3, rng, **recipe.family(10, 4, rows) | shape)
     return moved(start, flat(start.parameters) + 0.1 * rng.normal(size=start.size))
 
 
@@ -150,3 +152,17 @@ def test_optimizers_on_a_constant_gradient():
     for step in range(1, 5):
         np.testing.assert_allclose(with_momentum(gradient), gradient * 2 * (1 - 0.5**step))
         np.testing.assert_allclose(scale_free(gradient), [1, -1], rtol=1e-6)
+
+
+def test_the_mixed_loss_on_softened_prototypes(blobs):
+    model = shaken_model(blobs, "scaled-prototypes").at(0.3)
+    x = blobs.x.astype(np.float64)
+    posteriors = softmax(x[:, :3])
+    anchors = find_anchors(model.scores(x), posteriors, 100, 0.3)
+    batch = Batch(x, partial(mixed_loss, posteriors=posteriors, find=lambda _: anchors, away=0.2))
+
+    def loss(vector):
+        return batch.loss(moved(model, vector).forward(x))[0]
+
+    assert model.softness > 0
+    assert_is_gradient(flat(batch.gradient(model)), loss, flat(model.parameters))

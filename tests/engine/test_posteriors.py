@@ -1,23 +1,27 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from mbbcli.data.catalog.mixtures import random_mixture
 from mbbcli.engine.fit import estimated
+from mbbcli.engine.folds.splitters import in_folds
 from mbbcli.engine.numerics.arrays import one_hot, softmax
 from mbbcli.engine.numerics.cholesky import inverse_cholesky
-from mbbcli.engine.posteriors import stacking
+from mbbcli.engine.posteriors import race
 from mbbcli.engine.posteriors.blending import blend_weights
+from mbbcli.engine.posteriors.borrowed import borrowed
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.local import exact_ridge, has_detail, local_ridge
@@ -25,9 +29,20 @@ from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.power import best_power
 from mbbcli.engine.posteriors.smooth import smooth_ridge
 from mbbcli.engine.posteriors.stacking import stack
-from mbbcli.engine.rows import each_fold, group_folds
+from mbbcli.engine.rows import each_fold
 from mbbcli.engine.settings import ESTIMATORS, Settings
-from mbbcli.model.encoding import Encoder
+from mbbcli.model.preparation import Prepared
+
+A_USERS_OWN = partial(borrowed, LogisticRegression)
+PINNED = {
+    "smooth.RIDGES": np.array([0.3]),
+    "kernel.blended": lambda members, rows: members[0]._replace(
+        held_out=np.mean([each.held_out for each in members], axis=0)
+    ),
+    "kernel.has_detail": lambda *_: True,
+    "trees.MOST_ROUNDS": 8,
+    "logistic.STEPS": 200,
+}
 
 
 @pytest.fixture
@@ -123,7 +138,7 @@ def test_blend_weights_are_constrained_least_squares(rng):
 def test_calibration_undoes_a_power(rng, power):
     logits = rng.normal(0, 1.5, (20_000, 3))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    assert best_power(softmax(logits / power), labels, 1e-9).power == pytest.approx(power, rel=0.1)
+    assert best_power(logits / power, one_hot(labels, 3)) == pytest.approx(power, rel=0.1)
 
 
 def test_noise_features_cost_the_class_densities_little(rows_of, rng):
@@ -143,12 +158,10 @@ def test_faint_detail_is_worth_a_local_fit_only_while_that_is_cheap(rows, worth_
     assert has_detail(z[:, None], residuals, rows) == worth_it
 
 
-@pytest.mark.parametrize("most_cells", [10**7, 60_000], ids=["all rows", "a cap on each class"])
-def test_class_densities_recover_a_mixtures_posteriors(dataset, rng, monkeypatch, most_cells):
-    monkeypatch.setattr("mbbcli.engine.posteriors.densities.MOST_CELLS", most_cells)
+def test_class_densities_recover_a_mixtures_posteriors(rows_of, rng):
     mixture = random_mixture(3, 3, 3, 30_000, seed=1)
     x, y = mixture.draw(30_000, rng)
-    rows = Encoder.fit(x).rows(dataset(x, y), 0)
+    rows = rows_of(x, y)
     estimate = class_densities(rows, rng)
     assert np.abs(estimate.posteriors(rows.x[:2000]) - mixture.posteriors(x[:2000])).mean() < 0.01
     assert np.abs(estimate.held_out - mixture.posteriors(x[rows.held])).mean() < 0.01
@@ -158,8 +171,8 @@ def test_class_densities_recover_a_mixtures_posteriors(dataset, rng, monkeypatch
 def test_the_kernel_finds_the_few_directions_that_matter(dataset, rng, rotate):
     mixture = random_mixture(20, 2, 2, 2000, seed=3, rotate=rotate)
     (x, y), (test_x, test_y) = mixture.draw(2000, rng), mixture.draw(4000, rng)
-    encoder = Encoder.fit(x)
-    estimate = estimated(encoder.rows(dataset(x, y), 0), Settings(estimator="kernel"), 0)
+    encoder, _, rows = Prepared.of(dataset(x, y), 0)
+    estimate = estimated(rows, Settings(estimator="kernel"), 0)
     assert estimate.directions.shape[1] <= 4
     predicted = estimate.posteriors(encoder.transform(test_x)).argmax(axis=1)
     assert np.mean(predicted != test_y) < mixture.bayes_error() + 0.025
@@ -183,7 +196,7 @@ def test_a_row_learns_nothing_from_its_own_fold(rows_of, rng, estimator):
     groups = np.repeat(np.arange(300), 4)
     x, labels = rng.normal(size=(300, 4))[groups], rng.integers(2, size=300)[groups]
     loose = rows_of(x + 0.01 * rng.normal(size=x.shape), labels)
-    grouped = replace(loose, folds=group_folds(groups, labels, rng))
+    grouped = in_folds(replace(loose, units=groups), rng)
     options = {"neighbours": 3} if estimator == "neighbours" else {}
     errors = [
         np.mean(
@@ -196,7 +209,7 @@ def test_a_row_learns_nothing_from_its_own_fold(rows_of, rng, estimator):
 
 
 def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng, monkeypatch):
-    monkeypatch.setattr(stacking, "RACE_ROWS", 1000)
+    monkeypatch.setattr(race, "MOST_ROWS", 2000)
     x = rng.normal(size=(40_000, 2))
     rows, seen = rows_of(x, x[:, 0] > 0), {0: [], 1: []}
 
@@ -209,3 +222,24 @@ def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng,
 
     stack([by_column(0), by_column(1)], rows, rng)
     assert seen[0][-1] == len(rows) > 5 * seen[1][-1]
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 999), st.integers(0, 4))
+@pytest.mark.parametrize("member", [*ESTIMATORS["stack"].members, neighbours, A_USERS_OWN])
+def test_no_held_out_label_reaches_what_predicts_its_row(rows_of, member, seed, fold):
+    """Folds choose a few numbers together: rounds, a ridge, blend weights. Those are pinned."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(500, 5))).add_prefix("x")
+    table["town"] = rng.integers(60, size=500).astype(str)
+    rows = rows_of(table, table.x0 + table.x1 * table.x2 + 0.3 * rng.normal(size=500) > 0)
+    own = rows.folds == fold
+    changed = replace(rows, labels=np.where(own, 1 - rows.labels, rows.labels))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in PINNED.items():
+            patch.setattr(f"mbbcli.engine.posteriors.{name}", value)
+        before, after = (
+            member(each, np.random.default_rng(0)).held_out for each in (rows, changed)
+        )
+    np.testing.assert_allclose(after[own], before[own], atol=0.01)
+    assert np.abs(after[~own] - before[~own]).max() > 0.05

@@ -1,39 +1,50 @@
 """Folds, draws, and the points that are made from rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mbbcli.engine.rows import fitting_folds, stratified_folds
+from mbbcli.engine.folds.splitters import cross_validation_folds, fitting_folds
+from mbbcli.engine.rows import Rows
 from mbbcli.engine.training.augmentation import Augmenter
 
 seeds = st.integers(0, 2**32 - 1)
 
 
-def test_folds_are_even_and_small_classes_always_train():
+def labelled(labels):
+    return Rows.unfolded(np.zeros((len(labels), 1)), np.zeros(1, int), labels, 3)
+
+
+def test_folds_are_even_and_hold_out_the_smallest_classes_too():
     y = np.repeat([0, 1, 2], [50, 12, 2])
-    folds = stratified_folds(y, np.random.default_rng(0))
+    folds = cross_validation_folds(labelled(y), np.random.default_rng(0))
     assert np.bincount(folds[y == 0]).tolist() == [10] * 5
     assert set(np.bincount(folds[y == 1])) == {2, 3}
-    assert set(folds[y == 2]) == {-1}
+    assert len(set(folds[y == 2]) - {-1}) == 2
 
 
 @given(seeds, st.integers(10, 30_000), st.integers(2, 200))
 def test_no_fold_parts_a_group_or_a_time(seed, rows, count):
     rng = np.random.default_rng(seed)
     labels, units = rng.integers(3, size=rows), np.r_[0, 1, rng.integers(count, size=rows - 2)]
-    for folds in fitting_folds(labels, rng, groups=units), fitting_folds(labels, rng, times=units):
+    for tie in {"units": units}, {"times": 1.0 * units}:
+        folds = fitting_folds(replace(labelled(labels), **tie), rng)
         assert pd.Series(folds).groupby(units).nunique().max() == 1
         assert folds.min() < folds.max()  # some rows are held out, and have others to learn from
 
 
 @pytest.mark.parametrize(
-    ("rows", "held"), [(9, 0), (300, 300), (20_000, 4000), (320_000, 20_000), (640_000, 20_000)]
+    ("rows", "held"),
+    [(9, 0), (300, 300), (12_000, 7200), (20_000, 8000), (320_000, 20_000), (640_000, 20_000)],
 )
 def test_a_large_table_holds_out_only_what_it_takes(rows, held):
-    assert np.sum(fitting_folds(np.arange(rows) % 2, np.random.default_rng(0)) >= 0) == held
+    assert (
+        np.sum(fitting_folds(labelled(np.arange(rows) % 2), np.random.default_rng(0)) >= 0) == held
+    )
 
 
 def test_a_draw_reaches_a_rare_class_and_its_weights_undo_that(rows_of):
@@ -57,12 +68,12 @@ def mixed(rows_of):
 
 
 def test_points_look_like_rows(mixed):
-    x = Augmenter(mixed, None).points(np.copy, 4000, np.random.default_rng(0)).x
+    x = Augmenter(mixed, None).points(np.copy, mixed, 1, 4000, np.random.default_rng(0)).x
     assert np.isnan(x[:, 0]).mean() == pytest.approx(np.isnan(mixed.x[:, 0]).mean(), abs=0.03)
     assert len(np.unique(x[:, 0])) > 2000
     assert [set(x[:, column]) == set(mixed.x[:, column]) for column in (1, 2)] == [True, True]
 
 
 def test_without_noise_the_points_are_the_rows(mixed):
-    x = Augmenter(mixed, 0).points(np.copy, 1000, np.random.default_rng(0)).x
+    x = Augmenter(mixed, 0).points(np.copy, mixed, 1, 1000, np.random.default_rng(0)).x
     assert {row.tobytes() for row in x} <= {row.tobytes() for row in mixed.x}

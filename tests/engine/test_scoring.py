@@ -55,7 +55,7 @@ def test_one_class_alone_has_no_auc():
 
 
 def test_balance_gives_scikit_learns_weights_and_costs_multiply_them():
-    rows = rows_of([0] * 7 + [1] * 2 + [2], ("a", "b", "c"))
+    rows = rows_of([0] * 7 + [1] * 4 + [2] * 3, ("a", "b", "c"))
     balanced = compute_class_weight("balanced", classes=np.arange(3), y=rows.labels)
     assert Costs().weights(rows) is None
     assert Costs(of={"b": 4}).weights(rows).tolist() == [1, 4, 1]

@@ -22,6 +22,7 @@ from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
 from mbbcli.engine.posteriors.trees import boosted_trees
 from mbbcli.model.file import FORMAT_VERSION
+from mbbcli.model.preparation import Prepared
 
 SIZES = {
     "prototypes": ["--prototypes", "2"],
@@ -52,7 +53,7 @@ def table():
 
 def with_every_member(classifier, data):
     """A small table would not give every member a weight, so they are blended by hand."""
-    rows, rng = classifier.encoder.rows(open_source(str(data)).content, 0), np.random.default_rng(0)
+    rows, rng = Prepared.of(open_source(str(data)).content, 0).rows, np.random.default_rng(0)
     members = [
         each(rows, rng).posteriors
         for each in (kernel_ridges, boosted_trees, logistic_regression, neighbours)

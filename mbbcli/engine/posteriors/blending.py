@@ -58,4 +58,7 @@ def blended(estimates: Sequence[Estimate], rows: Rows) -> Estimate:
     weights = weights[weights > 0]
     quick = Blend(weights, tuple(each.quick or each.posteriors for each in kept))
     blend = Blend(weights, tuple(each.posteriors for each in kept))
-    return Estimate(blend, held_out, quick, all(each.shareable for each in kept))
+    owed = [w * e.relevance for w, e in zip(weights, kept, strict=True) if e.relevance is not None]
+    relevance = sum(owed, np.zeros(len(rows.levels)))
+    is_shareable = all(each.shareable for each in kept)
+    return Estimate(blend, held_out, quick, is_shareable, relevance=relevance)

@@ -88,7 +88,7 @@ def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
         factors = map(np.linalg.qr, metrics)
         spaces = [(Embedding((scores,), whole.directions @ q), r) for q, r in factors]
         estimates.append(_in_spaces(rows, sides, spaces, rng))
-    return blended(estimates, rows)._replace(shareable=True)
+    return blended(estimates, rows)._replace(shareable=True, relevance=np.zeros(len(rows.levels)))
 
 
 def _in_spaces(

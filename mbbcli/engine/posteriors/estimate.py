@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     shareable: bool = False  # whether it can be saved without any training row
     # Hints for the models, from the members that have any.
     directions: Floats | None = None  # in the standard embedding; f varies mostly along these
-    relevance: Floats | None = None  # (d,) how much f owes to each column
+    relevance: Floats | None = None  # (d,) the share of f that thresholds in each column make
     members: tuple["Estimate", ...] = ()  # of a stack
 
 

@@ -74,7 +74,9 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
         return Chain((Embedding((*blocks, *map(Lookup, many, effects))), last))
 
     by_fold = [regression(solved[:, place]) for place in range(len(folds))]
-    return Estimate(regression(solved.mean(axis=1)), bagged(by_fold, rows).held_out, shareable=True)
+    mean, held_out = regression(solved.mean(axis=1)), bagged(by_fold, rows).held_out
+    evenly = np.full(len(rows.levels), 1 / len(rows.levels))
+    return Estimate(mean, held_out, shareable=True, relevance=evenly)
 
 
 def _one_hot(rows: Rows, columns: list[int]) -> Any:

@@ -24,7 +24,6 @@ def stack(members: Sequence[Member], rows: Rows, rng: np.random.Generator) -> Es
     estimates = raced(members, rows, rng)
     return combined(estimates, rows)._replace(
         directions=next((e.directions for e in estimates if e.directions is not None), None),
-        relevance=next((e.relevance for e in estimates if e.relevance is not None), None),
         members=tuple(estimates),
     )
 

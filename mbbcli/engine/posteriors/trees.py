@@ -172,7 +172,9 @@ def boosted_trees(
         Chain((v, partial(t, clear=CLEAR_LOG_ODDS))) for v, t in zip(views, trees, strict=True)
     ]
     quick = partial(in_turns, hasty)
-    return bagged(whole, rows)._replace(relevance=relevance, quick=quick, shareable=True)
+    return bagged(whole, rows)._replace(
+        relevance=relevance / (gains.sum() or 1), quick=quick, shareable=True
+    )
 
 
 def with_class_shares(

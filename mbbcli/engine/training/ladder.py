@@ -1,15 +1,15 @@
 """Model selection: ever larger candidates, until one passes the exam."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mbbcli.engine.training.exam import Marks
 from mbbcli.engine.training.runs import Run
 from mbbcli.engine.training.trained import Trained
 
-DEARER = 1.5  # each rung takes three times as long, so this much more shortfall is put up with
+DEARER = 2  # each rung takes three times as long, so this much more shortfall is put up with
 STALLED = 0.9  # a rung that keeps this share of the shortfall is the last
-HOPE = 0.6  # the share of the shortfall that a further rung keeps, at best
+HOPE = 0.65  # the share of the shortfall that a further rung keeps, at best
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
 
@@ -26,7 +26,7 @@ def best_of(candidates: Iterable[Candidate]) -> Candidate:
     return min(candidates, key=lambda each: each.marks.shortfall)
 
 
-def climbed(rungs: Iterable[Rung], majority: Marks, rival: Callable[[], float]) -> Candidate:
+def climbed(rungs: Sequence[Rung], majority: Marks, rival: Callable[[], float]) -> Candidate:
     """The first candidate that passes, or else the best. `rival` gives a shortfall to get below."""
     best: Candidate | None = None
     for height, rung in enumerate(rungs):
@@ -39,7 +39,7 @@ def climbed(rungs: Iterable[Rung], majority: Marks, rival: Callable[[], float]) 
         is_stalled = below and best.marks.shortfall > STALLED * below.marks.shortfall
         if is_stalled and best.marks.regret <= LOST * majority.regret:
             break
-        if below and HOPE * best.marks.shortfall > rival():
+        if HOPE ** (len(rungs) - 1 - height) * best.marks.shortfall > rival():
             break
     assert best
     return best

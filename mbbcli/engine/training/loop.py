@@ -55,7 +55,9 @@ def train(
             rate = descent.rate * (1 - progress * descent.slows_down)
             kept = 1 - rate * descent.shrink
             steps = zip(model.parameters, paces, directions, gradient, strict=True)
-            model = model.with_parameters([kept * p - rate * pace * way(g) for p, pace, way, g in steps])
+            model = model.with_parameters(
+                [kept * p - rate * pace * way(g) for p, pace, way, g in steps]
+            )
         if (objective.rounds - 1 - t) % (1 + objective.rounds // MOST_SNAPSHOTS):
             continue
         if not all(np.abs(array).max() < LARGEST_PARAMETER for array in model.parameters):

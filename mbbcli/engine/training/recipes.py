@@ -116,13 +116,16 @@ PROTOTYPES = Recipe(
         Objective: Defaults((Descent(adam, 0.02, 0.9), Descent(sgd, 0.1, 0.9))),
     },
 )
-_MUON, _ADAM = Descent(muon, 0.1, 0.9, shrink=0.05), Descent(adam, 0.07, 0.9, paces=(1, 0.3, 2, 0.3), shrink=0.02)
+_MUON, _ADAM = (
+    Descent(muon, 0.1, 0.9, shrink=0.05),
+    Descent(adam, 0.07, 0.9, paces=(1, 0.3, 2, 0.3), shrink=0.02),
+)
 PERCEPTRON = Recipe(
     takes=("hidden", "activation"),
     start=first_perceptron,
     families=(one_layer, two_layers),
     bytes=perceptron_bytes,
-    ladder=(Step(32, 5, 8000), Step(80, 15, 30_000), Step(180, 40, 96_000)),
+    ladder=(Step(16, 1.7, 5000), Step(32, 5, 10_000), Step(80, 15, 30_000), Step(180, 40, 96_000)),
     defaults={
         Mbb: Defaults((_MUON, Descent(adam, 0.01, 0.9), Descent(sgd, 0.02, 0.9))),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),
