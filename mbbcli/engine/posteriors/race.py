@@ -14,6 +14,7 @@ from mbbcli.engine.scoring import brier_scores
 
 # The first heat has one fold, and learns from a quarter of the rows, within these bounds.
 LEAST_ROWS, MOST_ROWS = 1500, 12_000
+COLUMNS = 50  # with more, a member takes long enough to be worth racing on fewer rows
 JUDGING_ROWS = 4000
 RARE_ROWS = 100  # of each class, which a heat keeps if there are so many
 # The share of the loss that a further member must remove, for each row and class that it would
@@ -25,7 +26,7 @@ SATED = 0.01  # a member that gains a smaller share from the first heat to the s
 
 def raced(members: Sequence[Member], rows: Rows, rng: np.random.Generator) -> list[Estimate]:
     """The calibrated estimates of the members that are worth their time."""
-    if len(members) == 1 or len(rows) < 2 * LEAST_ROWS:
+    if len(members) == 1 or len(rows) * np.clip(rows.x.shape[1] / COLUMNS, 1, 6) < 2 * LEAST_ROWS:
         return list(_fitted(members, rows, rng).values())
     heat = _first_heat(rows, rng)
     early = _fitted(members, heat, rng)

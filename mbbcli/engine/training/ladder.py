@@ -8,7 +8,8 @@ from mbbcli.engine.training.runs import Run
 from mbbcli.engine.training.trained import Trained
 
 DEARER = 2  # each rung takes three times as long, so this much more shortfall is put up with
-STALLED = 0.9  # a rung that keeps this share of the shortfall is the last
+# A rung that keeps this share of the shortfall is the last. Far more means an unlucky start.
+STALLED, UNLUCKY = 0.9, 3
 HOPE = 0.65  # the share of the shortfall that a further rung keeps, at best
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
@@ -36,7 +37,7 @@ def climbed(rungs: Sequence[Rung], majority: Marks, rival: Callable[[], float]) 
             if best.marks.shortfall <= DEARER**height:
                 return best
         assert best
-        is_stalled = below and best.marks.shortfall > STALLED * below.marks.shortfall
+        is_stalled = below and STALLED < candidate.marks.shortfall / below.marks.shortfall < UNLUCKY
         if is_stalled and best.marks.regret <= LOST * majority.regret:
             break
         if HOPE ** (len(rungs) - 1 - height) * best.marks.shortfall > rival():

@@ -5,7 +5,7 @@ import numpy as np
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.numerics.arrays import Floats, Ints, best_other, pair_signs, row_dots, sigmoid
 
-MOST_FEATURES = 2048
+MOST_SELECTED = 384  # any others follow in the order of their gain alone
 SKETCH = 48  # directions, which stand for all the gradients
 WEIGHTS = 16  # that a feature usually brings with it, at a byte each
 
@@ -25,10 +25,12 @@ def ranked_features(
     gradients = forward.input_pullback(signs * np.sqrt(p * (1 - p))[:, None])
     sketch = rng.standard_normal((SKETCH, len(x)), np.float32) @ gradients
     x, prices = x - x.mean(axis=0), prices + WEIGHTS
-    kept = np.argsort(-x.var(axis=0) * (gradients**2).sum(axis=0) / prices)[:MOST_FEATURES]
+    alone = x.var(axis=0) * (sketch**2).sum(axis=0)
+    kept, rest = np.split(np.argsort(-alone / prices), [MOST_SELECTED])
     covariance = (x[:, kept].T @ x[:, kept]).astype(np.float64) / len(x)
     order, gains = _forward_selection(covariance, sketch[:, kept] @ covariance, prices[kept])
-    return kept[order], gains / (gains.sum() or 1)
+    gains = np.r_[gains, alone[rest]]
+    return np.r_[kept[order], rest], gains / (gains.sum() or 1)
 
 
 def _forward_selection(covariance: Floats, effects: Floats, prices: Floats) -> tuple[Ints, Floats]:
