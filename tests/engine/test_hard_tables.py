@@ -106,16 +106,15 @@ def test_prototypes_are_as_sure_as_they_are_right_on_heavy_tails(fitted):
 def test_auto_keeps_the_smallest_model_that_follows_the_estimate(fitted):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1000)
-    assert fitted(rng.normal(size=(1000, 3)) + y[:, None], y).kind == "prototypes"
-    assert fitted(*thresholds_among_noise(2000, rng)).kind != "prototypes"
+    assert fitted(rng.normal(size=(1000, 3)) + y[:, None], y).size < 2000
+    assert fitted(*a_checkerboard_among_noise(3000, rng)).size > 2000
 
 
 @pytest.mark.parametrize("model", ["plug-in", "mlp"])
 def test_a_large_table_gives_the_same_model_on_any_number_of_threads(
     fitted, monkeypatch, capfd, model
 ):
-    monkeypatch.setattr("mbbcli.engine.posteriors.stacking.RACE_ROWS", 2000)
-    monkeypatch.setattr("mbbcli.engine.rows.PLENTY", 20_000)  # one fold, on LightGBM's own threads
+    monkeypatch.setattr("mbbcli.engine.folds.splitters.PLENTY", 20_000)  # one fold, on LightGBM's own threads
     rng = np.random.default_rng(0)
     x = rng.normal(size=(30_000, 4))
     truth = (x[:, 0] > 0.5) ^ (np.hypot(x[:, 1], x[:, 2]) < 1)

@@ -13,7 +13,7 @@ from mbbcli.engine.training.augmentation import Points
 
 # A model passes with a regret of so many standard errors of the estimate's own error; or with
 # probabilities that miss this share of what it knows or leaves in doubt; or with part of each.
-REGRET, DISTANCE = 0.4, 0.1
+REGRET, DISTANCE = 0.4, 0.07
 
 
 class Marks(NamedTuple):

@@ -20,7 +20,8 @@ def draw_history(figure: Figure, classifier: Classifier, title: str) -> None:
             f"This is the {classifier.kind} rule, which has no rounds. Train with --model "
             "prototypes, scaled-prototypes or mlp to see some."
         )
-    step = "epoch" if classifier.settings.objective in set(OBJECTIVES) - {"mbb"} else "round"
+    objective = OBJECTIVES.get(classifier.settings.objective)
+    step = "epoch" if objective and not objective.follows_estimate else "round"
     curves = {
         "loss": history.loss,
         "boundary-ness H": history.boundaryness,
