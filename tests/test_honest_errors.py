@@ -97,7 +97,9 @@ def test_interpolated_rows_get_no_error_but_advice(mbb):
     rare = x[y == 1]
     near = np.linalg.norm(rare[:, None] - rare, axis=2).argsort(axis=1)
     ends = rng.integers(len(rare), size=480)
-    made = rare[ends] + rng.random((480, 1)) * (rare[near[ends, rng.integers(1, 6, 480)]] - rare[ends])
+    made = rare[ends] + rng.random((480, 1)) * (
+        rare[near[ends, rng.integers(1, 6, 480)]] - rare[ends]
+    )
     text = csv(np.r_[x, made], np.r_[y, np.ones(480, int)])
     assert facts(mbb, "train", text, "--estimator", "kernel")["expected_error"] is None
     for command in "bayes-error", "compare":

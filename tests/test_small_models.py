@@ -107,7 +107,10 @@ def test_rows_can_be_read_back_from_a_plug_in_alone(mbb, rng, tmp_path, estimato
     text = pd.DataFrame(x).add_prefix("x").assign(y=x[:, :3].round().sum(1) % 2).to_csv(index=False)
     for model, holds_rows in ("auto", False), ("plug-in", True):
         flags = "--model", model, "--estimator", estimator, "--out", tmp_path / "m.npz"
-        said = [mbb("train", "-", *flags, input=text).stdout, mbb("show", tmp_path / "m.npz").stdout]
+        said = [
+            mbb("train", "-", *flags, input=text).stdout,
+            mbb("show", tmp_path / "m.npz").stdout,
+        ]
         assert ["holds training rows" in each for each in said] == [holds_rows] * 2
         assert rows_read_back(tmp_path / "m.npz", x) == pytest.approx(holds_rows, abs=0.1)
 

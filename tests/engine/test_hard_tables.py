@@ -114,7 +114,9 @@ def test_auto_keeps_the_smallest_model_that_follows_the_estimate(fitted):
 def test_a_large_table_gives_the_same_model_on_any_number_of_threads(
     fitted, monkeypatch, capfd, model
 ):
-    monkeypatch.setattr("mbbcli.engine.folds.splitters.PLENTY", 20_000)  # one fold, on LightGBM's own threads
+    monkeypatch.setattr(
+        "mbbcli.engine.folds.splitters.PLENTY", 20_000
+    )  # one fold, on LightGBM's own threads
     rng = np.random.default_rng(0)
     x = rng.normal(size=(30_000, 4))
     truth = (x[:, 0] > 0.5) ^ (np.hypot(x[:, 1], x[:, 2]) < 1)
