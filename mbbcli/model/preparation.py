@@ -43,6 +43,8 @@ class Prepared(NamedTuple):
     @classmethod
     def _of_all_columns(cls, data: Dataset, seed: int, independent: bool, pooled: bool) -> Self:
         encoder = Encoder.fit(data.features, data.labels if pooled else None)
+        if all(encoder.pooled.get(name) == 1 for name in encoder.columns):
+            raise MbbError(f"No value recurs in {listed(encoder.columns)}. Add another column.")
         rows = encoder.rows(data)
         with one_thread():
             rng = stream(seed, "dependence")

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.diagnose import Diagnosed
+from mbbcli.engine.analysis.labels import SURE
 from mbbcli.engine.analysis.learning_curve import SLIGHT
 from mbbcli.messages import counted, leak_notice, shortened
 from mbbcli.report.bayes_error import LIKE_THESE, BayesErrorReport, span
 from mbbcli.report.tables import Grid
-
-SURE = 0.9  # a suggested label's probability from which the screen counts a row apart
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,8 @@ def test_costs_give_what_the_bayes_rule_costs(findings, flag, cost):
 
 def test_a_costly_class_counts_however_few_its_rows(findings):
     table = gaussians(200, gap=0).assign(y=np.arange(200) < 2)
-    assert findings(table, "--balance")["estimate"] > 0.35
+    assert findings(table, "--cost=True=99")["estimate"] > 0.35 * 1.98  # of all that is at stake
+    assert findings(table.assign(y=np.arange(200) < 3), "--balance")["estimate"] > 0.35
 
 
 def test_no_interval_reaches_far_above_the_safest_rule(findings):

@@ -80,3 +80,9 @@ def test_the_file_names_no_category_that_occurs_once(mbb, tmp_path, flags):
     _, description, arrays = read_model_file(tmp_path / "m.npz")
     assert b"Big1" in description
     assert b"lone" not in b"".join([description, *(a.tobytes() for a in arrays.values())]).lower()
+
+
+def test_a_lone_column_of_ids_is_refused_and_no_notice_advises_keeping_it(mbb):
+    text = "name,y\n" + "".join(f"n{k},{k % 2}\n" for k in range(60))
+    assert "--keep" not in mbb("train", "-", input=text).stderr
+    assert "No value recurs in 'name'" in mbb("train", "-", "--keep=name", input=text).stderr

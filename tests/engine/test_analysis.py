@@ -79,7 +79,7 @@ def test_the_confusion_is_scikit_learns_times_the_costs(rng):
 
 def test_a_label_that_is_surely_wrong_comes_first_though_the_right_one_is_in_doubt():
     posteriors = np.array([[0.3, 0.7, 0], [0.5, 0.5, 0], [0.01, 0.39, 0.6], [0.9, 0.1, 0]])
-    found = suspects(np.zeros(8, int), np.r_[posteriors, [[0.9, 0.1, 0]] * 4])
+    found = suspects(np.zeros(4, int), posteriors)
     assert (found.rows.tolist(), found.suggested.tolist()) == ([2, 0], [2, 1])
     assert found.probabilities == pytest.approx([0.6 / 0.61, 0.7])
 
@@ -95,10 +95,10 @@ def test_a_member_that_lost_the_race_is_not_fitted_to_subsets(dataset, rng):
 
     def blind(rows, rng):
         asked.append(len(rows))
-        return Estimate(Priors(np.full(2, 0.5)), np.full((len(rows.held), 2), 0.5, np.float32))
+        return Estimate(Priors(np.full(10, 0.1)), np.full((len(rows.held), 10), 0.1, np.float32))
 
-    y = np.arange(4000) % 2
-    rows = Prepared.of(dataset(rng.normal(size=(4000, 2)) + y[:, None], y), 0).rows
+    y = np.arange(3000) % 10
+    rows = Prepared.of(dataset(rng.normal(size=(3000, 2)) + y[:, None], y), 0).rows
     _, estimator = raced_once([blind, logistic_regression], rows, lambda: rng)
     estimator(rows.take(np.arange(500)))
     assert len(asked) == 1

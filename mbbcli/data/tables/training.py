@@ -141,9 +141,7 @@ def _features(
     parts = offered_parts(dates, table.columns, table.name, flags)
     if not features and not parts.features:
         used = ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
-        raise MbbError(
-            f"{table.name} has no feature left: {used}. Check --label, --drop and --keep."
-        )
+        raise MbbError(f"{table.name} has no feature left: {used}. Check --label and --drop.")
     return features, parts
 
 

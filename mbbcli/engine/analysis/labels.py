@@ -7,6 +7,7 @@ import numpy as np
 from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.numerics.arrays import Floats, Ints, best_other
 
+SURE = 0.9  # the probability from which a suspect is counted apart
 TINY = np.finfo(np.float32).tiny
 
 
@@ -19,14 +20,17 @@ class Suspects(NamedTuple):
 def suspects(labels: Ints, posteriors: Floats) -> Suspects:
     """The rows for which held-out posteriors (n, C) make another label likelier, surest first.
 
-    Where that is usual for a class, as for a rare one, the odds are divided by the usual odds.
+    Where most rows of a class would be sure suspects, as of a rare one, a row's odds are divided by
+    their median.
     """
     each, suggested = np.arange(len(labels)), best_other(posteriors, labels)
     # Of many classes, a label can be surely wrong though the right one is in doubt.
     own, rival = (posteriors[each, which].astype(float) + TINY for which in (labels, suggested))
-    usual = np.bincount(labels, rival)[labels] / np.bincount(labels, own)[labels]
-    against = rival / (rival + own * usual.clip(1))
-    rows = np.flatnonzero(against.round(6) > 1 / 2)
+    odds = rival / own
+    for label in np.unique(labels):
+        if (usual := np.median(odds[labels == label])) > SURE / (1 - SURE):
+            odds[labels == label] /= usual
+    against, rows = odds / (1 + odds), np.flatnonzero(odds > 1)
     rows = rows[np.argsort(-against[rows], kind="stable")]
     return Suspects(rows, suggested[rows], against[rows])
 

@@ -40,14 +40,14 @@ def raced_once(
 
     Subsets are too small for a race of their own, and would spend most of their time on the losers.
     """
-    most_rows = [0] * len(members)
+    fits = [0] * len(members)
 
     def entrant(place: int, given: Rows, rng: np.random.Generator) -> Estimate | None:
-        most_rows[place] = max(most_rows[place], len(given))
+        fits[place] += 1
         return members[place](given, rng)
 
     estimate = stack([partial(entrant, place) for place in range(len(members))], rows, new_stream())
-    winners = [each for each, most in zip(members, most_rows, strict=True) if most > min(most_rows)]
+    winners = [each for each, count in zip(members, fits, strict=True) if count > min(fits)]
     return estimate, lambda fewer: stack(winners or members, fewer, new_stream())
 
 
