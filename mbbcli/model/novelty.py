@@ -99,8 +99,11 @@ def _change(cells: "pd.Series[Any]", column: int, encoder: Encoder, profile: Pro
         counts = cells.value_counts()
         return f"{counts.iloc[0] / len(cells):.0%} of its cells are {quoted(counts.index[0])}"
     known = [each for each in encoder.raw(column, profile.background[:, column]) if each == each]
-    spans = (np.quantile(each or [0], [0.1, 0.9]) for each in (cells.dropna().tolist(), known))
-    now, then = (" to ".join(f"{float(f'{end:.3g}'):g}" for end in span) for span in spans)
+    spans = (
+        np.quantile(each or [0], [0.1, 0.9], method="nearest")
+        for each in (cells.dropna().tolist(), known)
+    )
+    now, then = ("{:g} to {:g}".format(*span) for span in spans)
     return f"most values run from {now}, against about {then} then"
 
 

@@ -15,9 +15,8 @@ from mbbcli.model.usage import feature_columns
 from mbbcli.threads import one_thread, shared_map
 
 LEAST_PROBABILITY = 1e-30
-STATE_CELLS = 1 << 20
+STATE_CELLS = 1 << 19
 EFFECT_ROWS = 64
-WALKED_TWICE = 32  # background rows; in a larger background, neighbours are alike enough to pair
 
 
 class Reasons(NamedTuple):
@@ -34,12 +33,12 @@ def reasons(rule: Posteriors, costs: Floats, background: Floats, x: Floats) -> R
     """Shapley values against the background, by sampled orders (Štrumbelj and Kononenko, 2014).
 
     A walk starts at a background row, and takes the row's cells one at a time. Each column is
-    credited with the change that it makes. Each order is walked backwards too, which settles the
-    effects of pairs. All rows get the same walks, and so depend on no other row.
+    credited with the change that it makes. Each order is walked backwards too, so effects of one
+    column or of two are exact. All rows get the same walks, and so depend on no other row.
     """
     used, owners = np.unique(feature_columns(rule, x.shape[1]), return_inverse=True)
     features_of, posteriors_of = _in_two(rule)
-    background = background.repeat(2 if len(background) <= WALKED_TWICE else 1, axis=0)
+    background = background.repeat(2, axis=0)
     orders = _orders(len(background), len(used))
     turns = orders.argsort(axis=1)[:, owners].T  # (features, walks)
     moves = [np.nonzero(turns == step) for step in range(len(used))]

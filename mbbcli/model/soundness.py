@@ -91,7 +91,9 @@ def _check_array(value: Any, shape: str, sizes: dict[str, int]) -> None:
     axes, _, bound = shape.rstrip("+#").partition("<")
     require(isinstance(value, np.ndarray) == bool(axes))
     array = np.asarray(value)
-    require(array.dtype.kind in ("iu" if bound or "#" in shape else "fiu"))
+    is_whole = array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64)
+    is_real = array.dtype.kind == "f" and array.dtype.itemsize in (4, 8)
+    require(is_whole if bound or "#" in shape else is_whole or is_real)
     for axis, length in zip(axes, array.shape, strict=True):
         require(length == (int(axis) if axis.isdigit() else sizes.setdefault(axis, length)))
     require("+" not in shape or (array > 0).all(), "#" not in shape or (array >= 0).all())

@@ -82,7 +82,7 @@ def _columns_grid(facts: Facts) -> Grid:
     notes = []
     if None not in (effects := facts["effects"]).values():
         header.append("mean effect")
-        rows = [[*row, f"{effects[row[0]]:.2f}" if effects[row[0]] else "unused"] for row in rows]
+        rows = [[*row, f"{effects[row[0]]:.2f}"] for row in rows]
         notes.append("A mean effect is how far a column usually moves a prediction's log-odds.")
     return Grid("The columns that it needs", header, rows, notes, flush_left=True)
 
