@@ -13,7 +13,7 @@ from mbbcli.model.encoding import typed_categories
 from mbbcli.model.profile import LEAST_ROWS, WIDE
 from mbbcli.model.reasons import mean_effects
 from mbbcli.report.tables import Grid
-from mbbcli.report.training import model_lines, outlook_lines
+from mbbcli.report.training import model_lines, model_notes, outlook_lines
 
 Facts = dict[str, Any]
 
@@ -27,6 +27,7 @@ def model_facts(classifier: Classifier) -> Facts:
         "model": classifier.kind,
         "parameters": trained.size if trained else None,
         "bytes": classifier.size,
+        "holds_rows": classifier.holds_rows,
         "settings": classifier.settings.model_dump(exclude_none=True),
         "label": classifier.schema.label,
         "labels": classifier.classes,
@@ -64,8 +65,9 @@ def model_grids(classifier: Classifier, name: str, facts: Facts, whole: bool) ->
         else "-" * len(classifier.classes)
     )
     classes = zip(classifier.classes, counts, map("{:.3g}".format, classifier.costs), strict=True)
+    notes = model_notes(classifier)
     grids = [
-        Grid(f"The model {name}", ["figure", "value"], lines, flush_left=True),
+        Grid(f"The model {name}", ["figure", "value"], lines, notes, flush_left=True),
         Grid(
             f"The classes of {quoted(facts['label'])}",
             ["class", "training rows", "cost of a miss"],

@@ -116,7 +116,7 @@ def exam_and_supply(
     The two come from different rows, so that a large model cannot learn its exam by heart. f is
     asked once at each point, however many models learn there.
     """
-    examined, taught = _seeds(rows, estimate, rng)
+    examined, taught = (rows, rows) if noise == 0 else _seeds(rows, estimate, rng)
     augmenter = Augmenter(rows, noise)
     strength = augmenter.strength_of_new_rows(estimate) if noise is None else STRENGTHS[-1]
     count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
