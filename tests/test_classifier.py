@@ -3,6 +3,7 @@ import json
 import re
 import zipfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_a_saved_classifier_is_the_same_classifier(rows, model, tmp_path):
 @pytest.mark.parametrize(
     ("version", "model"),
     [(1, name) for name in ("prototypes", "scaled-prototypes", "mlp")]
-    + [(2, name) for name in ("prototypes", "scaled-prototypes", "mlp", "plug-in", "every-part")],
+    + [*product((2, 3), ("prototypes", "scaled-prototypes", "mlp", "plug-in", "every-part"))],
 )
 def test_models_of_every_format_version_still_predict(mbb, version, model):
     folder = SAVED / f"format-{version}"

@@ -136,14 +136,14 @@ def test_compare_keeps_copies_on_one_side_and_says_so(mbb, output_format):
     printed = mbb("compare", "-", *flags, input=text).stdout
     assert "near-copies" in printed
     if output_format == "json":
-        assert json.loads(printed)["results"][0]["mean"] > 0.22
+        assert json.loads(printed)["results"][0]["error"] > 0.22
 
 
 def test_compare_keeps_a_series_in_blocks(mbb):
     text = csv(*drifting(1500, 0.99, np.random.default_rng(1)))
     flags = "--method", "lightgbm", "--splits", 2, "--jobs", 1
     errors = [
-        facts(mbb, "compare", text, *flags, *more)["results"][0]["mean"]
+        facts(mbb, "compare", text, *flags, *more)["results"][0]["error"]
         for more in ([], ["--independent"])
     ]
     assert errors[0] > 0.15 > errors[1]

@@ -31,6 +31,7 @@ def test_it_passes_scikit_learns_checks():
 
 def test_its_parameters_are_the_settings_and_repeat_no_default():
     assert MBBClassifier().get_params() == dict.fromkeys(Settings.model_fields) | {
+        "independent": False,
         "class_weight": None,
         "random_state": 0,
     }

@@ -112,7 +112,7 @@ def test_rows_can_be_read_back_from_a_plug_in_alone(mbb, rng, tmp_path, estimato
             mbb("show", tmp_path / "m.npz").stdout,
         ]
         assert ["holds training rows" in each for each in said] == [holds_rows] * 2
-        assert rows_read_back(tmp_path / "m.npz", x) == pytest.approx(holds_rows, abs=0.1)
+        assert rows_read_back(tmp_path / "m.npz", x) == pytest.approx(int(holds_rows), abs=0.1)
 
 
 def test_the_plug_in_that_auto_may_keep_holds_no_rows(rng, tmp_path, monkeypatch):

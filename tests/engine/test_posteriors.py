@@ -41,7 +41,9 @@ PINNED = {
     ),
     "kernel.has_detail": lambda *_: True,
     "trees.MOST_ROUNDS": 8,
-    "logistic.STEPS": 200,
+    "logistic.SOLVER": {"maxiter": 300, "ftol": 1e-12},
+    "densities.COUNTS": (2,),
+    "densities.blended": lambda members, rows: members[0],
 }
 
 
@@ -62,7 +64,7 @@ def test_a_smooth_fold_equals_refitting(blobs, monkeypatch):
     monkeypatch.setattr("mbbcli.engine.posteriors.smooth.RIDGES", np.array([0.3]))
     z, targets = blobs.x.astype(np.float64) / 2, one_hot(blobs.labels, 3) - 1 / 3
     folds = np.where(blobs.folds == 4, -1, blobs.folds)
-    ridge, held_out = smooth_ridge(z, blobs.labels, 3, 1.0, folds)
+    ridge, held_out = smooth_ridge(z, blobs.labels, 3, folds, 1.0)
     features = (
         Nystroem(gamma=1, n_components=len(ridge.landmarks)).fit(ridge.landmarks).transform(z)
     )
@@ -78,7 +80,7 @@ def test_a_smooth_fold_equals_refitting(blobs, monkeypatch):
 
 def test_smooth_gradients_follow_finite_differences(blobs):
     z = blobs.x.astype(np.float64) / 2
-    ridge, _ = smooth_ridge(z, blobs.labels % 2, 2, 2.0)  # at this width the factor is 1
+    ridge, _ = smooth_ridge(z, blobs.labels % 2, 2, None, 2.0)  # at this width the factor is 1
     slopes = np.c_[*((ridge(z + step) - ridge(z - step))[:, 0] / 2e-5 for step in 1e-5 * np.eye(4))]
     np.testing.assert_allclose(np.abs(ridge.gradients(z, 1)), np.abs(slopes), atol=1e-6)
 
@@ -228,13 +230,14 @@ def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng,
 @given(st.integers(0, 999), st.integers(0, 4))
 @pytest.mark.parametrize("member", [*ESTIMATORS["stack"].members, neighbours, A_USERS_OWN])
 def test_no_held_out_label_reaches_what_predicts_its_row(rows_of, member, seed, fold):
-    """Folds choose a few numbers together: rounds, a ridge, blend weights. Those are pinned."""
+    """The folds share a few numbers, such as the rounds and the classes' sizes. Those are pinned."""
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(500, 5))).add_prefix("x")
     table["town"] = rng.integers(60, size=500).astype(str)
     rows = rows_of(table, table.x0 + table.x1 * table.x2 + 0.3 * rng.normal(size=500) > 0)
     own = rows.folds == fold
-    changed = replace(rows, labels=np.where(own, 1 - rows.labels, rows.labels))
+    changed = replace(rows, labels=rows.labels.copy())
+    changed.labels[own] = rng.permutation(rows.labels[own])
     with pytest.MonkeyPatch.context() as patch:
         for name, value in PINNED.items():
             patch.setattr(f"mbbcli.engine.posteriors.{name}", value)

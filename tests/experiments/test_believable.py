@@ -46,7 +46,7 @@ def test_patients_are_not_recognised_and_the_interval_counts_them(as_json):
     visits("t.csv")
     command = ("compare", "t.csv", *FOREST, "--splits", 1)
     (honest,) = as_json(*command)["results"]
-    (flattered,) = as_json(*command, "--drop", "patient_id")["results"]
+    (flattered,) = as_json(*command, "--drop", "patient_id", "--independent")["results"]
     assert flattered["error"] < 0.15 < 0.35 < honest["error"]
     wilson = stats.binomtest(round(honest["error"] * 40), 40).proportion_ci(method="wilson")
     assert honest["interval"] == pytest.approx(wilson, abs=0.013)
@@ -70,12 +70,12 @@ def test_a_series_is_tested_on_later_days_in_any_order_of_rows(errors):
     assert np.mean(found["t", "forest"]) > 0.35
 
 
-def test_random_splits_of_a_series_name_the_time_flag(mbb, table):
+def test_a_series_is_split_in_blocks_and_a_note_says_so(mbb, table):
     days("t.csv")
     table("sorted.csv", rows=600).sort_values(["kind", "a"]).to_csv("sorted.csv", index=False)
 
     def warns(*args):
-        return "random splits" in mbb("compare", *args, *LOGISTIC, "--splits", 1).stderr
+        return "as in a series" in " ".join(mbb("compare", *args, *LOGISTIC, "--splits", 1).stdout.split())
 
     assert warns("t.csv")
     assert not warns("t.csv", "--time", "date")

@@ -214,7 +214,8 @@ def test_twins_are_counted_and_can_be_dropped(as_json, table):
     train, test = open_source("twice.csv").split(0)
     share = test.features["a"].isin(train.features["a"]).mean()
     command = ("compare", "twice.csv", *methods("kmeans"), "--splits", 1)
-    assert as_json(*command)["datasets"][0]["twins"] == pytest.approx(share)
+    assert as_json(*command)["datasets"][0]["twins"] == 0
+    assert as_json(*command, "--independent")["datasets"][0]["twins"] == pytest.approx(share)
     cleaned = as_json(*command, "--drop-duplicates")["datasets"][0]
     assert (cleaned["twins"], cleaned["train"] + cleaned["test"]) == (0, 60)
 

@@ -72,7 +72,7 @@ def test_runs_that_differ_in_reading_say_how(errors):
 def test_one_table_of_one_experiment_is_fit_for_a_thesis(mbb):
     pd.concat([pd.read_csv("t.csv")] * 2).to_csv("t.csv", index=False)
     Path("experiments.yaml").write_text("""
-defaults: {datasets: t.csv, methods: mbb, rounds: 2, splits: 2}
+defaults: {datasets: [{path: t.csv, independent: true}], methods: mbb, rounds: 2, splits: 2}
 experiments: {first: {beta: [0, 2.5e-4, 1e-5]}, second: {}}
 """)
     assert "--drop-duplicates" in mbb("run").stdout

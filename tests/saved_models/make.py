@@ -6,6 +6,7 @@ Run it once when the format version rises, and keep the folders of the earlier v
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ def table():
         {
             "size": rng.normal(kinds, 0.3).round(2),
             "age": rng.choice(["1", "4", "9", "?"], len(kinds)),
+            "town": [f"t{3 * kind + rng.integers(3)}" for kind in kinds],
             "coat": rng.choice(["short", "long"], len(kinds)),
             "kind": np.array(["007", "cat", "犬"])[kinds],
         }
@@ -56,7 +58,7 @@ def with_every_member(classifier, data):
     rows, rng = Prepared.of(open_source(str(data)).content, 0).rows, np.random.default_rng(0)
     members = [
         each(rows, rng).posteriors
-        for each in (kernel_ridges, boosted_trees, logistic_regression, neighbours)
+        for each in (kernel_ridges, boosted_trees, partial(boosted_trees, randomised=True), logistic_regression, neighbours)
     ]
     sizes = replace(rows, x=rows.x[:, :1], levels=rows.levels[:1])
     members += [class_densities(sizes, rng).posteriors, Priors(rows.counts / len(rows))]

@@ -13,7 +13,7 @@ from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.threads import one_thread
 
 RIDGE = 8.0  # the weight of ½‖w‖² beside the summed loss
-STEPS = 25
+SOLVER = {"maxiter": 25, "maxcor": 5, "ftol": 1e-4}
 MOST_CLASSES = 100  # each step scores every class at every row
 
 
@@ -58,10 +58,9 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
         value = RIDGE / 2 * np.vdot(weights, weights) - (logs * targets * learns).sum(dtype=float)
         return float(value), gradient.ravel().astype(np.float64)
 
-    options = {"maxiter": STEPS, "maxcor": 5, "ftol": 1e-4}
     with one_thread():
         found = minimize(
-            loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options
+            loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=SOLVER
         )  # type: ignore[call-overload]
     solved = found.x.astype(np.float32).reshape(shape) * units
     solved[..., -1:] += priors
