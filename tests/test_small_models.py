@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 from mbbcli.classifier import Classifier
 from mbbcli.engine import fit
+from mbbcli.engine.training import search
 from mbbcli.errors import MbbError
 from mbbcli.sklearn import MBBClassifier
 
@@ -26,8 +27,8 @@ def rng():
 def _short_runs():
     """Sizes do not depend on how long a model trains."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fit, "HEAT_EFFORT", 1)
-        patch.setattr(fit, "FINAL_EFFORT", 4)
+        patch.setattr(search, "HEAT_EFFORT", 1)
+        patch.setattr(search, "FINAL_EFFORT", 4)
         yield
 
 
@@ -41,7 +42,7 @@ def mixed(count, rng, noise=30):
 
 @settings(max_examples=10)
 @given(
-    budget=st.integers(60, 5000),
+    budget=st.integers(20, 5000) | st.just(25_000),
     classes=st.integers(2, 12),
     model=st.sampled_from(["auto", "prototypes", "scaled-prototypes", "mlp"]),
     costs=st.sampled_from([None, "balanced"]),

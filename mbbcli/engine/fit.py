@@ -1,7 +1,6 @@
 """From rows, their estimate and settings to a rule that classifies."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from math import inf
 from typing import NamedTuple
@@ -14,19 +13,16 @@ from mbbcli.engine.posteriors.stacking import combined, stack
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.settings import AUTO, PLUG_IN, RECIPES, Settings
 from mbbcli.engine.training.augmentation import Points, exam_and_supply
-from mbbcli.engine.training.calibration import fitted_calibration, fitted_temperature
 from mbbcli.engine.training.exam import Exam, Marks
-from mbbcli.engine.training.ladder import Candidate, Rung, best_of, climbed
+from mbbcli.engine.training.ladder import climbed
 from mbbcli.engine.training.recipes import PERCEPTRON, SCALED_PROTOTYPES, Recipe
 from mbbcli.engine.training.runs import Plan, Run, Task, run
+from mbbcli.engine.training.search import Search
 from mbbcli.engine.training.sizing import Sizer
-from mbbcli.engine.training.trained import Trained, compact_costs
 from mbbcli.errors import MbbError
 
 MAJORITY = "majority"
-# Under a budget, several plans train briefly, and the best of them then trains at length.
-HEAT_EFFORT, FINAL_EFFORT = 6, 40
-GREEDS = (0.3, 1, 4)
+RACED_BYTES = 24_000  # a larger budget is seldom needed whole, and goes by the ladder
 # In shortfall: the most that a plug-in may have, and what a small model is worth beside it.
 PLUG_IN_SHORTFALL, PLUG_IN_HANDICAP = 2, 4
 
@@ -60,24 +56,25 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
     priors = Priors((rows.counts / len(rows)).astype(np.float32))
     majority = Fit(MAJORITY, priors, exam.marked(priors(points.x)))
 
-    # The size is chosen without the penalty, or a penalty would be blamed on too few prototypes.
-    unpenalised = settings.model_copy(update={"beta": None})
-    search = Search(task, unpenalised, exam, Sizer(task, estimate.relevance, settings.shape))
     may_plug_in = settings.model == AUTO and not settings.max_bytes
     plug_in = cache(lambda: _without_rows(rows, estimate, exam) if may_plug_in else None)
 
     def rival() -> float:
         return found.marks.shortfall + PLUG_IN_HANDICAP if (found := plug_in()) else inf
 
-    if settings.max_bytes:
-        best = search.within(settings.max_bytes, recipes)
-    elif not follows:
-        best = search.trained(_plan_without_estimate(search.sizer, recipes[0]))
-    else:
-        rungs = search.rungs(recipes[0], estimate.directions)
+    # The size is chosen without the penalty, or a penalty would be blamed on too few prototypes.
+    unpenalised = settings.model_copy(update={"beta": None}).training
+    sizer = Sizer(task, estimate.relevance, settings.shape)
+    search = Search(task, unpenalised, exam, sizer, _budget(settings, sizer, recipes))
+    if settings.max_bytes and (search.budget <= RACED_BYTES or not recipes[0].is_compact):
+        best = search.raced(recipes)
+    elif follows or settings.max_bytes:
+        rungs = search.rungs(recipes[0], estimate.directions, settings.lineup.haste)
         best = climbed(rungs, majority.marks, rival)
+    else:
+        best = search.trained(_plan_without_estimate(sizer, recipes[0]))
     if settings.beta:
-        best = replace(search, settings=settings).trained(best.run.plan)
+        best = replace(search, training=settings.training).trained(best.run.plan)
     elif follows and majority.marks.shortfall < best.marks.shortfall:
         return majority
     if best.marks.shortfall > PLUG_IN_HANDICAP and best.marks.shortfall > rival():
@@ -94,80 +91,19 @@ def supervised(task: Task, settings: Settings) -> Run:
     return run(task, _plan_without_estimate(sizer, recipe), settings.training)
 
 
+def _budget(settings: Settings, sizer: Sizer, recipes: list[Recipe]) -> float:
+    if settings.max_bytes and settings.max_bytes < (least := min(map(sizer.least_bytes, recipes))):
+        raise MbbError(
+            f"No model of these rows fits in {settings.max_bytes:,} bytes. The least is "
+            f"{least:,}: raise --max-bytes."
+        )
+    return settings.max_bytes or inf
+
+
 def _plan_without_estimate(sizer: Sizer, recipe: Recipe) -> Plan:
     """Nothing then says what size is needed, so it is a middling one."""
     embedding, step = sizer.whole(recipe), recipe.ladder[2 * recipe.is_compact]
     return Plan(recipe, embedding, sizer.shape(recipe.family, step.width, embedding), step.effort)
-
-
-@dataclass(frozen=True)
-class Search:
-    """Trains and marks the candidates of one fit."""
-
-    task: Task
-    settings: Settings
-    exam: Exam
-    sizer: Sizer
-
-    def trained(self, plan: Plan) -> Candidate:
-        found, (x, _, weights, _) = run(self.task, plan, self.settings.training), self.exam.points
-        if self.task.points and not (plan.recipe.warm_up or self.settings.beta):
-            found = self._never_worse(found)
-        calibrate = fitted_temperature if plan.recipe.is_compact else fitted_calibration
-        calibration = calibrate(found.scores(x), self.exam.targets, weights)
-        rule = Trained(plan.embedding, found.model, calibration, compact_costs(self.task.costs))
-        if plan.recipe.is_compact or self.settings.max_bytes:
-            rule = rule.in_eight_bits()
-        return Candidate(found, rule, self.exam.marked(rule(x)))
-
-    def rungs(self, recipe: Recipe, directions: Floats | None) -> list[Rung]:
-        """The recipe's ladder. Plain prototypes first try the directions that matter, if any."""
-        settings, sizer = self.settings, self.sizer
-        is_shaped = bool(settings.hidden or settings.prototypes)
-
-        def rung(height: int, below: Candidate | None) -> Iterator[Candidate]:
-            width, effort, budget = recipe.ladder[height]
-            embeddings = [sizer.whole(recipe)]
-            if recipe.is_compact:
-                if not is_shaped and (size := sizer.within(budget, recipe, recipe.family, width)):
-                    embeddings, width = [size.embedding], size.width
-            else:
-                effort *= settings.lineup.haste
-                if below:
-                    embeddings = [below.rule.embedding]
-                elif directions is not None:
-                    embeddings.insert(0, replace(embeddings[0], directions=directions))
-            for embedding in embeddings:
-                shape = sizer.shape(recipe.family, width, embedding)
-                yield self.trained(Plan(recipe, embedding, shape, effort))
-
-        is_settled = is_shaped and settings.rounds is not None and not recipe.warm_up
-        return [partial(rung, height) for height in range(1 if is_settled else len(recipe.ladder))]
-
-    def within(self, budget: int, recipes: list[Recipe]) -> Candidate:
-        plans: dict[str, Plan] = {}
-        for recipe in recipes:
-            for family in recipe.families:
-                for greed in GREEDS:
-                    if size := self.sizer.within(budget, recipe, family, greed=greed):
-                        plan = Plan(recipe, size.embedding, size.shape, HEAT_EFFORT)
-                        plans.setdefault(repr((size.shape, size.missed)), plan)
-        if not plans:
-            least = min(map(self.sizer.least_bytes, recipes))
-            raise MbbError(
-                f"No model of these rows fits in {budget:,} bytes. The least is {least:,}: "
-                "raise --max-bytes."
-            )
-        winner = best_of(map(self.trained, plans.values()))
-        return self.trained(winner.run.plan._replace(effort=FINAL_EFFORT))
-
-    def _never_worse(self, found: Run) -> Run:
-        """Where the rounds have only spoilt the start, the start stays."""
-        x, start = found.plan.embedding(self.exam.points.x), found.path[0]
-        before, after = (self.exam.regret(m.scores(x).argmax(axis=1)) for m in (start, found.model))
-        return (
-            found._replace(path=found.path | {max(found.path): start}) if before < after else found
-        )
 
 
 def _without_rows(rows: Rows, estimate: Estimate, exam: Exam) -> Fit | None:

@@ -120,7 +120,7 @@ def test_a_series_is_held_out_in_blocks(folding, rng):
     x, y = series(rng)
     found, shuffled = folding(x, y), rng.permutation(1000)
     assert found.series
-    assert np.count_nonzero(np.diff(found.rows.folds)) <= 20
+    assert np.count_nonzero(np.diff(found.rows.folds)) == 4
     assert folding(x[shuffled], y[shuffled]) is None
 
 

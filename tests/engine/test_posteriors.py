@@ -230,7 +230,7 @@ def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng,
 @given(st.integers(0, 999), st.integers(0, 4))
 @pytest.mark.parametrize("member", [*ESTIMATORS["stack"].members, neighbours, A_USERS_OWN])
 def test_no_held_out_label_reaches_what_predicts_its_row(rows_of, member, seed, fold):
-    """The folds share a few numbers, such as the rounds and the classes' sizes. Those are pinned."""
+    """The folds share a few numbers, such as the rounds and the class sizes. These are fixed."""
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.normal(size=(500, 5))).add_prefix("x")
     table["town"] = rng.integers(60, size=500).astype(str)

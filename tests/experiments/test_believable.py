@@ -75,7 +75,9 @@ def test_a_series_is_split_in_blocks_and_a_note_says_so(mbb, table):
     table("sorted.csv", rows=600).sort_values(["kind", "a"]).to_csv("sorted.csv", index=False)
 
     def warns(*args):
-        return "as in a series" in " ".join(mbb("compare", *args, *LOGISTIC, "--splits", 1).stdout.split())
+        return "as in a series" in " ".join(
+            mbb("compare", *args, *LOGISTIC, "--splits", 1).stdout.split()
+        )
 
     assert warns("t.csv")
     assert not warns("t.csv", "--time", "date")

@@ -58,7 +58,13 @@ def with_every_member(classifier, data):
     rows, rng = Prepared.of(open_source(str(data)).content, 0).rows, np.random.default_rng(0)
     members = [
         each(rows, rng).posteriors
-        for each in (kernel_ridges, boosted_trees, partial(boosted_trees, randomised=True), logistic_regression, neighbours)
+        for each in (
+            kernel_ridges,
+            boosted_trees,
+            partial(boosted_trees, randomised=True),
+            logistic_regression,
+            neighbours,
+        )
     ]
     sizes = replace(rows, x=rows.x[:, :1], levels=rows.levels[:1])
     members += [class_densities(sizes, rng).posteriors, Priors(rows.counts / len(rows))]

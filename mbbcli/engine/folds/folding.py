@@ -23,7 +23,10 @@ class Folding(NamedTuple):
 
     def applied(self, rows: Rows, rng: np.random.Generator) -> Rows:
         """The rows in the folds of one fit."""
-        return in_folds(replace(rows, units=self.units, times=self.times), rng)
+        rows = replace(rows, units=self.units, times=self.times)
+        if self.series:  # neighbouring blocks share a fold, since their edges give each other away
+            return replace(in_folds(replace(rows, units=self.units // 2), rng), units=self.units)
+        return in_folds(rows, rng)
 
     def grouped_by(self, groups: Ints) -> "Folding":
         """With these groups held together too."""

@@ -42,7 +42,7 @@ def _first_heat(rows: Rows, rng: np.random.Generator) -> Rows:
     is_judge &= is_judge.mean() < 1 / 2 or rows.folds == 0
     learning = np.clip(len(rows) / 4, LEAST_ROWS, MOST_ROWS) / (~is_judge).sum()
     chances = np.where(is_judge, JUDGING_ROWS / is_judge.sum(), learning)
-    chances += (RARE_ROWS / rows.counts.clip(1))[rows.labels]
+    chances += (min(RARE_ROWS, LEAST_ROWS / rows.classes) / rows.counts.clip(1))[rows.labels]
     drawn = np.flatnonzero(rng.random(len(rows)) < chances)
     return replace(rows.take(drawn), folds=np.where(is_judge[drawn], 0, ALWAYS_TRAINS))
 

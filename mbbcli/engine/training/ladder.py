@@ -31,12 +31,13 @@ def climbed(rungs: Sequence[Rung], majority: Marks, rival: Callable[[], float]) 
     """The first candidate that passes, or else the best. `rival` gives a shortfall to get below."""
     best: Candidate | None = None
     for height, rung in enumerate(rungs):
-        below = best
+        below, candidate = best, None
         for candidate in rung(below):
             best = best_of([best or candidate, candidate])
             if best.marks.shortfall <= DEARER**height:
                 return best
-        assert best
+        if not (best and candidate):  # no model is small enough for this rung
+            continue
         is_stalled = below and STALLED < candidate.marks.shortfall / below.marks.shortfall < UNLUCKY
         if is_stalled and best.marks.regret <= LOST * majority.regret:
             break

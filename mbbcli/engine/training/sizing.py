@@ -36,6 +36,7 @@ class Sizer:
 
     def __init__(self, task: Task, relevance: Floats | None, given: Shape) -> None:
         self._task, self._relevance, self._given = task, relevance, given
+        self.is_shaped = bool(given.keys() & {"hidden", "prototypes"})
 
     def whole(self, recipe: Recipe) -> Embedding:
         """With every feature."""
@@ -56,7 +57,7 @@ class Sizer:
         return self.bytes(recipe, embedding, self.shape(recipe.families[0], 1, embedding))
 
     def within(
-        self, budget: int, recipe: Recipe, family: Family, widest: int = WIDEST, greed: float = 1
+        self, budget: float, recipe: Recipe, family: Family, widest: int = WIDEST, greed: float = 1
     ) -> Size | None:
         """The best trade of features against width, if any model fits. `greed` favours width."""
         sizes = []
@@ -70,7 +71,7 @@ class Sizer:
         return min(sizes, key=lambda size: size.missed + narrowness / size.width, default=None)
 
     def _widest(
-        self, budget: int, recipe: Recipe, family: Family, embedding: Embedding, widest: int
+        self, budget: float, recipe: Recipe, family: Family, embedding: Embedding, widest: int
     ) -> int:
         count, rows = self._count(embedding), self._task.rows
         first = self._shape(family, 1, count)
@@ -81,7 +82,7 @@ class Sizer:
 
         return bisect_right(range(1, widest + 1), room, key=needed)
 
-    def _choices(self, budget: int, recipe: Recipe) -> Iterator[tuple[Embedding, float]]:
+    def _choices(self, budget: float, recipe: Recipe) -> Iterator[tuple[Embedding, float]]:
         """Ever fewer features, and the share of their gain that is then missed."""
         yield self.whole(recipe), 0.0
         if recipe.is_compact:

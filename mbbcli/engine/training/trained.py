@@ -11,7 +11,7 @@ from mbbcli.engine.features import Curves
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, normalised
 from mbbcli.engine.parts import Part, byte_count
-from mbbcli.engine.posteriors.estimate import Posteriors
+from mbbcli.engine.posteriors.estimate import Posteriors, Priors
 from mbbcli.engine.training.calibration import MOST_KNOTS, Calibration
 
 SCALING_BYTES = 12  # of a column of numbers: its mean, its deviation and its step
@@ -67,7 +67,8 @@ def absorbs_scaling(rule: Posteriors) -> bool:
 
 def bytes_to_predict(rule: Posteriors, numbers: int) -> int:
     """Of every constant between a raw row with so many columns of numbers and its posteriors."""
-    return byte_count(rule) + (0 if absorbs_scaling(rule) else SCALING_BYTES * numbers)
+    is_scaled = not (absorbs_scaling(rule) or isinstance(rule, Priors))
+    return byte_count(rule) + is_scaled * SCALING_BYTES * numbers
 
 
 def bytes_beside_parameters(
