@@ -19,7 +19,8 @@ from mbbcli.experiments.methods.fitting import Split
 from mbbcli.threads import use_one_thread
 
 SLOW = ("hotel", "ames", "splice", *LARGE)  # CatBoost takes minutes, so they get one split
-MODELS = {"prototypes": "mbb", "scaled": "scaled-mbb", "mlp": "mlp-mbb"}
+QUICK = ("attrition", "credit", "churn", "juice", "mortgage", "email", "computers", "hypothyroid")
+FEW_ROWS = tuple(name for name in BENCHMARK_SETS if named(name).paper or named(name).rows < 3000)
 IMBALANCE = 3  # times the smallest class's rows in the largest
 
 
@@ -61,18 +62,22 @@ def beside_boosting(split: Split) -> Figures:
         "auto's Brier": brier(ours.probabilities, split),
         "CatBoost's Brier": brier(theirs.probabilities, split),
         "expected error off by": abs(100 * auto.outlook.expected_error - error),
+        "kB": auto.size / 1000,
+        "CatBoost's kB": theirs.bytes / 1000,
         "share MBB-trained": float(auto.trained is not None),
     }
 
 
-def each_model(split: Split) -> Figures:
-    """Each model, and its start: the same model with no rounds."""
-    figures = errors(split, {"plug-in": "plug-in"})
-    for column, method in MODELS.items():
-        classifier = fitted(method, split)
-        figures[column] = percent_wrong(classifier.predict(split.test.features), split)
-        figures |= errors(split, {f"{column}, no rounds": method}, rounds=0)
-    return figures
+def from_catboost(split: Split) -> Figures:
+    """CatBoost as the estimator of a 16,000-byte model, beside CatBoost itself."""
+    given = {"estimator": "accuracy:quiet_catboost", "max_bytes": 16_000}
+    return errors(split, {"CatBoost": "catboost"}) | errors(split, {"mbb": "auto"}, **given)
+
+
+def quiet_catboost() -> object:
+    from catboost import CatBoostClassifier
+
+    return CatBoostClassifier(thread_count=1, verbose=False, allow_writing_files=False)
 
 
 def under_balance(split: Split) -> Figures:
@@ -87,18 +92,28 @@ def under_balance(split: Split) -> Figures:
     return {name: 100 * balanced_error(split.test.labels, each) for name, each in pairs.items()}
 
 
+def on_the_catalog(split: Split) -> Figures:
+    auto = fitted("auto", split)
+    return {
+        "auto": percent_wrong(auto.predict(split.test.features), split),
+        **errors(split, {"plug-in": "plug-in"}),
+        "kB": auto.size / 1000,
+        "share MBB-trained": float(auto.trained is not None),
+    }
+
+
 def beside_svc(split: Split) -> Figures:
-    methods = {"auto": "auto", "plug-in": "plug-in", "prototypes": "mbb", "SVC": "svc-cv"}
-    return errors(split, methods)
+    return errors(split, {"auto": "auto", "prototypes": "mbb", "SVC": "svc-cv"})
 
 
 PARTS: dict[str, tuple[str, tuple[str, ...], Callable, Callable[[Split], Figures]]] = {
     "small": ("The small tables", tuple(SMALL), real_splits, beside_boosting),
     "fresh": ("The fresh tables", tuple(FRESH), real_splits, beside_boosting),
     "large": ("The large tables", tuple(LARGE), real_splits, beside_boosting),
-    "models": ("Each model", tuple(SMALL), real_splits, each_model),
+    "borrowed": ("CatBoost as the estimator", QUICK, real_splits, from_catboost),
     "balance": ("Balanced error", tuple(SMALL), real_splits, under_balance),
-    "catalog": ("The catalog", BENCHMARK_SETS, catalog_splits, beside_svc),
+    "catalog": ("The catalog", BENCHMARK_SETS, catalog_splits, on_the_catalog),
+    "svc": ("The catalog's small sets", FEW_ROWS, catalog_splits, beside_svc),
 }
 
 

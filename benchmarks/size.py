@@ -5,7 +5,7 @@ Default CatBoost stands beside them, with the size of its saved model.
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from math import nan
@@ -15,8 +15,6 @@ from common import Figures, cached, predicted, print_means
 from real_tables import FRESH, SMALL
 from sized_peers import sized_peers
 
-from mbbcli.classifier import Classifier
-from mbbcli.engine.settings import Settings
 from mbbcli.errors import MbbError
 from mbbcli.experiments.methods.fitting import Split
 from mbbcli.threads import use_one_thread
@@ -27,31 +25,31 @@ COLUMNS = (*OURS, *sized_peers(0), "catboost")
 SIX = ("letter", "pendigits", "optdigits", "landsat", "spambase", "magic")
 
 
-def three_splits(name: str, seed: int) -> list[Split]:
-    return catalog_splits(name, seed)[:3]
+def first_splits(splits: Callable, count: int, seed: int, name: str) -> list[Split]:
+    return splits(name, seed)[:count]
 
 
 PARTS = {
     "small": ("The small tables", SMALL, real_splits),
-    "six": ("Six sets of the catalog", SIX, three_splits),
+    "six": ("Six sets of the catalog", SIX, catalog_splits),
     "fresh": ("The fresh tables", FRESH, real_splits),
 }
 
 
-def our_error(split: Split, settings: Settings) -> float:
+def our_error(split: Split, **given: object) -> float:
     try:
-        classifier = Classifier.fit(split.train, settings, split.seed)
+        labels = predicted("auto", split, **given).labels
     except MbbError as error:  # as when no model is that small
         print(error, file=sys.stderr)
         return nan
-    return percent_wrong(classifier.predict(split.test.features), split)
+    return percent_wrong(labels, split)
 
 
 def within(budget: int, columns: Sequence[str], split: Split) -> Figures:
     figures = {}
     for column in columns:
         if column in OURS:
-            figures[column] = our_error(split, Settings(max_bytes=budget, **OURS[column]))
+            figures[column] = our_error(split, max_bytes=budget, **OURS[column])
         elif column == "catboost":
             theirs = predicted(column, split)
             figures[column] = percent_wrong(theirs.labels, split)
@@ -69,13 +67,15 @@ def main() -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--column", action="append", choices=COLUMNS, help="by default all")
     which.add_argument("--no-peers", action="store_const", dest="column", const=list(OURS))
+    parser.add_argument("--splits", type=int, default=3, help="at most so many")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     use_one_thread()
     for part, budget in product(given.only or PARTS, given.bytes or BUDGETS):
         title, names, splits = PARTS[part]
         measure = partial(within, budget, given.column or COLUMNS)
-        print_means(f"{title}, {budget:,} bytes", names, partial(splits, seed=given.seed), measure)
+        some = partial(first_splits, splits, given.splits, given.seed)
+        print_means(f"{title}, {budget:,} bytes", names, some, measure)
 
 
 if __name__ == "__main__":

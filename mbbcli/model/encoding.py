@@ -108,8 +108,10 @@ def _kept(cells: "pd.Series[str]", labels: Ints | None) -> tuple[str, ...]:
 
 def _numbers(table: pd.DataFrame, categories: Categories) -> Floats:
     table = table.drop(columns=list(categories)) if categories else table
-    is_vast = (table.select_dtypes("integer").abs() > 2**53).any(axis=None)  # for a float64
-    return table.astype(np.longdouble).to_numpy() if is_vast else table.to_numpy(np.float64)
+    numbers = table.to_numpy(np.float64)
+    whole = [dtype.kind in "iu" for dtype in table.dtypes]
+    is_vast = (np.abs(numbers[:, whole]) >= 2**53).any()  # a float64 then loses digits
+    return table.astype(np.longdouble).to_numpy() if is_vast else numbers
 
 
 def _codes(cells: "pd.Series[str]", known: tuple[str, ...]) -> Floats:

@@ -66,10 +66,13 @@ class Sketch(BaseModel):
 
 def _distinct(features: pd.DataFrame) -> tuple[NDArray[np.uint64], Ints]:
     """In single precision, since a number's last digits may not survive a text file."""
-    numbers = features.columns.difference(text_columns(features))
+    text = text_columns(features)
     with np.errstate(over="ignore"):
-        rounded = features.astype(dict.fromkeys(numbers, np.float32))
-    return np.unique(row_hashes(rounded), return_counts=True)
+        numbers = features.drop(columns=text).to_numpy(np.float32)
+    hashes = row_hashes(features[text]) if text else np.zeros(len(features), np.uint64)
+    for column in numbers.T:
+        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(column))
+    return np.unique(hashes, return_counts=True)
 
 
 def _sums(hashes: NDArray[np.uint64], size: int) -> Ints:

@@ -24,7 +24,7 @@ MOST_ROUNDS = 1000
 RATE, HIGHEST_RATE = 0.085, 0.3  # the first is for one model; a mean of k has 1/√k of its noise
 # Spans of training, in rounds times the rate.
 SLOW_SPAN = 12  # a loss that falls for longer shows little noise, so the rate then rises
-PATIENCE, LEAST_GAIN = 1.4, 4e-4  # so long a span must remove this share of the first loss
+PATIENCE, LEAST_GAIN = 2.2, 1e-4  # so long a span must remove this share of the first loss
 TREE_SHARE = 0.6  # of the columns, that each tree sees
 LEAST_COLUMNS, MOST_COLUMNS = 8, 100  # of a tree
 CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so the rate and shares rise
@@ -43,8 +43,8 @@ PARAMETERS = {
     # In LightGBM's source these two are also the least rows of a split's side and of a category.
     "min_data_per_group": 10,
     "cat_smooth": 5,
-    "min_data_in_leaf": 5,
-    "lambda_l2": 1.0,
+    "min_data_in_leaf": 3,
+    "lambda_l2": 0.1,
     "min_data_in_bin": 1,
     "feature_pre_filter": False,
     "deterministic": True,

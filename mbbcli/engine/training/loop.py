@@ -11,7 +11,7 @@ from mbbcli.engine.training.optimizers import Optimizer
 from mbbcli.errors import MbbError
 
 BRISK_ROUNDS = 60  # past these, steps shorten as a random walk lengthens
-MOST_SNAPSHOTS = 20
+MOST_SNAPSHOTS = 12
 LARGEST_PARAMETER = 1e8  # whose square is still far from overflowing
 
 Path = dict[int, Model]  # the model after so many rounds
