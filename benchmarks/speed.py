@@ -73,7 +73,7 @@ def against_catboost(names: Sequence[str], seed: int) -> Rows:
         auto, plug_in = (
             Classifier.fit(train, Settings(model=m), seed) for m in ("auto", "plug-in")
         )
-        rows, peer = Encoder.fit(train.features).rows(train, seed), PEERS["catboost"]
+        rows, peer = Encoder.fit(train.features).rows(train), PEERS["catboost"]
         catboost, view = peer.build(rows, seed), peer.view(rows)
         theirs = seconds(partial(catboost.fit, view(rows.x), rows.labels))
         times.append((auto.seconds, plug_in.seconds, theirs))

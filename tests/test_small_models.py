@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from mbbcli.classifier import Classifier
 from mbbcli.engine import fit
+from mbbcli.engine.posteriors.estimate import Chain
 from mbbcli.engine.training import search
 from mbbcli.errors import MbbError
 from mbbcli.sklearn import MBBClassifier
@@ -83,29 +85,35 @@ def test_compare_sweeps_the_budget(mbb):
     assert peers == [None, None]
 
 
+def views(part, x):
+    """The rows as each step of a saved rule sees them."""
+    yield x
+    for step in part.steps if isinstance(part, Chain) else ():
+        yield from views(step, x)
+        yield (x := step(x))
+    for member in getattr(part, "members", ()):
+        yield from views(member, x)
+    if hasattr(part, "embedding"):
+        yield part.embedding(x)
+
+
 def rows_read_back(path, x):
-    """The share of the rows that a matrix in the file holds, after some linear map of them."""
-    x, most = np.c_[x, np.ones(len(x))], 0
-    leverages = np.sum(np.linalg.qr(x).Q ** 2, axis=1)  # which no such map changes
+    """The share of the rows that some matrix in the file holds, in any of the rule's own views."""
+    loaded, found = Classifier.load(path), np.zeros(len(x), bool)
     with np.load(path) as file:
-        for array in (file[name].astype(float) for name in file if file[name].ndim == 2):
-            for rows in array, array.T:
-                if len(rows) == len(x) and rows.shape[1] <= 2 * x.shape[1]:
-                    axes, sizes, _ = np.linalg.svd(np.c_[rows, np.ones(len(rows))], False)
-                    own = np.sum(axes[:, sizes > 1e-3 * sizes[0]] ** 2, axis=1)
-                    most = max(most, np.mean(np.abs(np.sort(own) / np.sort(leverages) - 1) < 0.01))
-                if rows.shape[1] == x.shape[1] - 1:
-                    scores = (x[:, :-1] - x[:, :-1].mean(axis=0)) / x[:, :-1].std(axis=0)
-                    apart = np.abs(scores[:, None] - rows).max(axis=2).min(axis=1)
-                    most = max(most, np.mean(apart < 0.01))
-    return most
+        matrices = [file[name] for name in file if file[name].ndim == 2 and file[name].size]
+    for view in views(loaded.rule, loaded.encoder.transform(x)):
+        for matrix in (each for each in matrices if each.shape[1] == view.shape[1] > 2):
+            found |= cdist(view, matrix, "chebyshev").min(axis=1) < 2e-3 * view.std()
+    return found.mean()
 
 
 @pytest.mark.parametrize("estimator", ["stack", "kernel", "neighbours"])
 def test_rows_can_be_read_back_from_a_plug_in_alone(mbb, rng, tmp_path, estimator):
-    x = rng.integers(2, size=(300, 12)) + 1e-4 * rng.normal(size=(300, 12))
-    x = x[np.unique(x.round(), axis=0, return_index=True)[1]]
-    text = pd.DataFrame(x).add_prefix("x").assign(y=x[:, :3].round().sum(1) % 2).to_csv(index=False)
+    x, strangers = rng.normal(size=(2, 400, 4))
+    text = (
+        pd.DataFrame(x).add_prefix("x").assign(y=np.sin(2 * x.sum(axis=1)) > 0).to_csv(index=False)
+    )
     for model, holds_rows in ("auto", False), ("plug-in", True):
         flags = "--model", model, "--estimator", estimator, "--out", tmp_path / "m.npz"
         said = [
@@ -113,7 +121,8 @@ def test_rows_can_be_read_back_from_a_plug_in_alone(mbb, rng, tmp_path, estimato
             mbb("show", tmp_path / "m.npz").stdout,
         ]
         assert ["holds training rows" in each for each in said] == [holds_rows] * 2
-        assert rows_read_back(tmp_path / "m.npz", x) == pytest.approx(int(holds_rows), abs=0.1)
+        assert (rows_read_back(tmp_path / "m.npz", x) > 0) == holds_rows
+        assert rows_read_back(tmp_path / "m.npz", strangers) == 0
 
 
 def test_the_plug_in_that_auto_may_keep_holds_no_rows(rng, tmp_path, monkeypatch):

@@ -37,9 +37,10 @@ A_USERS_OWN = partial(borrowed, LogisticRegression)
 PINNED = {
     "smooth.RIDGES": np.array([0.3]),
     "kernel.blended": lambda members, rows: members[0]._replace(
-        held_out=np.mean([each.held_out for each in members], axis=0)
+        held_out=np.mean([members[place].held_out for place in (0, 1, -1)], axis=0)
     ),
     "kernel.has_detail": lambda *_: True,
+    "local.noise_ridge": lambda *_: 0.05,
     "trees.MOST_ROUNDS": 8,
     "logistic.SOLVER": {"maxiter": 300, "ftol": 1e-12},
     "densities.COUNTS": (2,),

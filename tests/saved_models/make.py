@@ -16,11 +16,14 @@ from click.testing import CliRunner
 from mbbcli.classifier import Classifier
 from mbbcli.cli import main
 from mbbcli.data.sources import open_source
+from mbbcli.engine.embedding import short_tailed_embedding
 from mbbcli.engine.posteriors.densities import class_densities
-from mbbcli.engine.posteriors.estimate import Blend, Priors
+from mbbcli.engine.posteriors.estimate import Blend, Chain, Priors
 from mbbcli.engine.posteriors.kernel import kernel_ridges
+from mbbcli.engine.posteriors.local import local_ridge
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
+from mbbcli.engine.posteriors.power import Power
 from mbbcli.engine.posteriors.trees import boosted_trees
 from mbbcli.model.file import FORMAT_VERSION
 from mbbcli.model.preparation import Prepared
@@ -68,6 +71,9 @@ def with_every_member(classifier, data):
     ]
     sizes = replace(rows, x=rows.x[:, :1], levels=rows.levels[:1])
     members += [class_densities(sizes, rng).posteriors, Priors(rows.counts / len(rows))]
+    embedding = short_tailed_embedding(rows)
+    local, _ = local_ridge(embedding(rows.x), rows.labels, rows.classes, rows.folds, rng)
+    members.append(Chain((embedding, local, Power(1.0, 0.01))))
     return replace(classifier, rule=Blend(np.full(len(members), 1 / len(members)), tuple(members)))
 
 

@@ -47,10 +47,17 @@ def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> C
         return np.bincount(bins, cells).astype(np.float64)[np.bincount(bins) > 0]
 
     knots = sums(np.where(is_rival, gaps, 0)) / sums(np.ones(1))
-    log_odds = np.log((sums(posteriors[rows, best, None]) + 1e-9) / (sums(posteriors) + 1e-9))
+    log_odds = _rising_log_odds(sums(posteriors[rows, best, None]), sums(posteriors))
     knots, log_odds = np.r_[0, knots[knots > 0]], np.r_[0, log_odds[knots > 0]]
-    # The mean of the least rising curve above the values and the greatest one below them.
-    above, below = np.maximum.accumulate(log_odds), np.minimum.accumulate(log_odds[::-1])[::-1]
-    rising = (above + below.clip(0)) / 2 + LEAST_RISE * np.arange(len(knots))
+    rising = log_odds.clip(0) + LEAST_RISE * np.arange(len(knots))
     curve = np.r_[knots, FAR * knots[-1] + 1], np.r_[rising, rising[-1] + 1]
     return Calibration(*np.array(curve, np.float32))
+
+
+def _rising_log_odds(wins: Floats, losses: Floats) -> Floats:
+    """Isotonic regression: at bin i, the max over j ≤ i of the min over k ≥ i, pooling j to k."""
+    won, lost = (np.triu(np.tile(each, (len(each), 1))).cumsum(axis=1) for each in (wins, losses))
+    pooled = np.log((won + 1e-9) / (lost + 1e-9))
+    least = np.minimum.accumulate(pooled[:, ::-1], axis=1)[:, ::-1]
+    rising: Floats = least.max(axis=0, where=np.tri(len(wins), dtype=bool).T, initial=-np.inf)
+    return rising
