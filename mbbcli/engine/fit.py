@@ -59,8 +59,9 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
     may_plug_in = settings.model == AUTO and not settings.max_bytes
     plug_in = cache(lambda: _without_rows(rows, estimate, exam) if may_plug_in else None)
 
-    def rival() -> float:
-        return found.marks.shortfall + PLUG_IN_HANDICAP if (found := plug_in()) else inf
+    def is_beaten(shortfall: float) -> bool:
+        rival = plug_in() if shortfall > PLUG_IN_HANDICAP else None
+        return rival is not None and shortfall > rival.marks.shortfall + PLUG_IN_HANDICAP
 
     # The size is chosen without the penalty, or a penalty would be blamed on too few prototypes.
     unpenalised = settings.model_copy(update={"beta": None}).training
@@ -70,14 +71,14 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         best = search.raced(recipes)
     elif follows or settings.max_bytes:
         rungs = search.rungs(recipes[0], estimate.directions, settings.lineup.haste)
-        best = climbed(rungs, majority.marks, rival)
+        best = climbed(rungs, majority.marks, is_beaten)
     else:
         best = search.trained(_plan_without_estimate(sizer, recipes[0]))
     if settings.beta:
         best = replace(search, training=settings.training).trained(best.run.plan)
     elif follows and majority.marks.shortfall < best.marks.shortfall:
         return majority
-    if best.marks.shortfall > PLUG_IN_HANDICAP and best.marks.shortfall > rival():
+    if is_beaten(best.marks.shortfall):
         return plug_in() or majority
 
     kind = next(name for name, recipe in RECIPES.items() if recipe is best.run.plan.recipe)

@@ -20,28 +20,32 @@ class Candidate(NamedTuple):
     marks: Marks
 
 
-Rung = Callable[[Candidate | None], Iterable[Candidate]]  # from the best below it
+Rung = Iterable[Candidate]  # which are trained only when they are reached
 
 
 def best_of(candidates: Iterable[Candidate]) -> Candidate:
     return min(candidates, key=lambda each: each.marks.shortfall)
 
 
-def climbed(rungs: Sequence[Rung], majority: Marks, rival: Callable[[], float]) -> Candidate:
-    """The first candidate that passes, or else the best. `rival` gives a shortfall to get below."""
+def climbed(
+    rungs: Sequence[Rung], majority: Marks, is_beaten: Callable[[float], bool]
+) -> Candidate:
+    """The first candidate that passes, or else the best. No rung is tried that must be beaten."""
     best: Candidate | None = None
     for height, rung in enumerate(rungs):
-        below, candidate = best, None
-        for candidate in rung(below):
-            best = best_of([best or candidate, candidate])
-            if best.marks.shortfall <= DEARER**height:
-                return best
-        if not (best and candidate):  # no model is small enough for this rung
+        tried = []
+        for candidate in rung:
+            tried.append(candidate)
+            if candidate.marks.shortfall <= DEARER**height:
+                break
+        if not tried:  # no model is small enough for this rung
             continue
-        is_stalled = below and STALLED < candidate.marks.shortfall / below.marks.shortfall < UNLUCKY
-        if is_stalled and best.marks.regret <= LOST * majority.regret:
-            break
-        if HOPE ** (len(rungs) - 1 - height) * best.marks.shortfall > rival():
+        kept = best_of(tried).marks.shortfall / best.marks.shortfall if best else 0
+        best = best_of([best, *tried] if best else tried)
+        _, regret, shortfall = best.marks
+        is_stalled = STALLED < kept < UNLUCKY and regret <= LOST * majority.regret
+        hope = shortfall * HOPE ** (len(rungs) - 1 - height)
+        if shortfall <= DEARER**height or is_stalled or is_beaten(hope):
             break
     assert best
     return best

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from math import inf
 
 import numpy as np
@@ -44,17 +43,17 @@ class Search:
     def rungs(self, recipe: Recipe, directions: Floats | None, haste: float) -> list[Rung]:
         """The recipe's ladder. `haste` is a factor on the effort of plain prototypes."""
 
-        def compact(height: int, below: Candidate | None) -> Iterator[Candidate]:
+        def compact(height: int) -> Iterator[Candidate]:
             width, effort, room = recipe.ladder[height]
             budget = min(inf if self.sizer.is_shaped else room, self.budget)
             if size := self.sizer.within(budget, recipe, recipe.family, width):
                 yield self.trained(Plan(recipe, size.embedding, size.shape, effort))
 
-        def plain(height: int, below: Candidate | None) -> Iterator[Candidate]:
-            """At first along the directions that matter, if any, and only then on all features."""
+        def plain(height: int) -> Iterator[Candidate]:
+            """First along the directions that matter, if any, and only then on all features."""
             width, effort, _ = recipe.ladder[height]
-            embeddings = [below.rule.embedding if below else self.sizer.whole(recipe)]
-            if not below and directions is not None:
+            embeddings = [self.sizer.whole(recipe)]
+            if directions is not None:
                 embeddings.insert(0, replace(embeddings[0], directions=directions))
             for embedding in embeddings:
                 shape = self.sizer.shape(recipe.family, width, embedding)
@@ -62,7 +61,7 @@ class Search:
 
         is_timed = self.training.schedule.rounds is not None and not recipe.warm_up
         heights = range(1 if self.sizer.is_shaped and is_timed else len(recipe.ladder))
-        return [partial(compact if recipe.is_compact else plain, height) for height in heights]
+        return list(map(compact if recipe.is_compact else plain, heights))
 
     def raced(self, recipes: list[Recipe]) -> Candidate:
         """Within the budget. Each kind's shapes train briefly, and its best then at length."""
