@@ -64,7 +64,7 @@ class Shares(Part):
         return shares
 
 
-class Features(NamedTuple):
+class FeaturePool(NamedTuple):
     """Candidates, in the order of their embedding."""
 
     curves: Curves

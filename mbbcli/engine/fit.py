@@ -16,7 +16,7 @@ from mbbcli.engine.training.augmentation import Points, exam_and_supply
 from mbbcli.engine.training.exam import Exam, Marks
 from mbbcli.engine.training.ladder import climbed
 from mbbcli.engine.training.recipes import PERCEPTRON, SCALED_PROTOTYPES, Recipe
-from mbbcli.engine.training.runs import Plan, Run, Task, run
+from mbbcli.engine.training.runs import Blueprint, Run, Task, run
 from mbbcli.engine.training.search import Search
 from mbbcli.engine.training.sizing import Sizer
 from mbbcli.errors import MbbError
@@ -73,15 +73,15 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
         rungs = search.rungs(recipes[0], estimate.directions, settings.lineup.haste)
         best = climbed(rungs, majority.marks, is_beaten)
     else:
-        best = search.trained(_plan_without_estimate(sizer, recipes[0]))
+        best = search.trained(_blueprint_without_estimate(sizer, recipes[0]))
     if settings.beta:
-        best = replace(search, training=settings.training).trained(best.run.plan)
+        best = replace(search, training=settings.training).trained(best.run.blueprint)
     elif follows and majority.marks.shortfall < best.marks.shortfall:
         return majority
     if is_beaten(best.marks.shortfall):
         return plug_in() or majority
 
-    kind = next(name for name, recipe in RECIPES.items() if recipe is best.run.plan.recipe)
+    kind = next(name for name, recipe in RECIPES.items() if recipe is best.run.blueprint.recipe)
     weighted = points._replace(posteriors=exam.targets)
     return Fit(kind, best.rule, best.marks, run=best.run, points=weighted)
 
@@ -89,7 +89,7 @@ def fit(rows: Rows, estimate: Estimate, settings: Settings, seed: int, costs: Fl
 def supervised(task: Task, settings: Settings) -> Run:
     """One run on the labels, in which the estimate has no part."""
     sizer, recipe = Sizer(task, None, settings.shape), settings.recipe
-    return run(task, _plan_without_estimate(sizer, recipe), settings.training)
+    return run(task, _blueprint_without_estimate(sizer, recipe), settings.training)
 
 
 def _budget(settings: Settings, sizer: Sizer, recipes: list[Recipe]) -> float:
@@ -101,10 +101,12 @@ def _budget(settings: Settings, sizer: Sizer, recipes: list[Recipe]) -> float:
     return settings.max_bytes or inf
 
 
-def _plan_without_estimate(sizer: Sizer, recipe: Recipe) -> Plan:
+def _blueprint_without_estimate(sizer: Sizer, recipe: Recipe) -> Blueprint:
     """Nothing then says what size is needed, so it is a middling one."""
     embedding, step = sizer.whole(recipe), recipe.ladder[2 * recipe.is_compact]
-    return Plan(recipe, embedding, sizer.shape(recipe.family, step.width, embedding), step.effort)
+    return Blueprint(
+        recipe, embedding, sizer.shape(recipe.family, step.width, embedding), step.effort
+    )
 
 
 def _without_rows(rows: Rows, estimate: Estimate, exam: Exam) -> Fit | None:

@@ -31,9 +31,9 @@ class History(NamedTuple):
 
 def history(run: Run, rows: Rows, fresh: Points) -> History:
     few = rows.take(some(len(rows), MEASURED_ROWS, np.random.default_rng(0)))
-    x, labels = run.plan.embedding(few.x), few.labels
+    x, labels = run.blueprint.embedding(few.x), few.labels
     points, _, _, posteriors = fresh.first(MEASURED_ROWS)
-    points = run.plan.embedding(points)
+    points = run.blueprint.embedding(points)
 
     def loss(model: Model) -> float:
         """On one large batch, drawn alike for every model."""

@@ -17,7 +17,7 @@ from mbbcli.engine.training.supervised import WarmUp
 
 POINTS, MOST_POINTS = 4000, 100_000  # the first is for an effort of 1
 WIDE = 1000  # columns, past which a table gets fewer points
-MOST_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
+EXAMPLE_CELLS = 32_000_000  # of the examples, as rows and as a model sees them: 128 MB
 START_ROWS = 1000  # a class, which is enough for a start's k-means
 
 
@@ -31,7 +31,7 @@ class Task(NamedTuple):
 
     def examples(self, embedding: Embedding, effort: float, rng: np.random.Generator) -> Examples:
         rows, costs, columns = self.rows, self.costs, self.rows.x.shape[1]
-        most = MOST_CELLS // (columns + embedding(rows.x[:1]).shape[1] + rows.classes)
+        most = EXAMPLE_CELLS // (columns + embedding(rows.x[:1]).shape[1] + rows.classes)
         if self.points is None:
             used = rows.take(some(len(rows), most, rng)) if len(rows) > most else rows
             return Examples(embedding(used.x), used.labels, costs, len(rows))
@@ -40,7 +40,7 @@ class Task(NamedTuple):
         return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
 
 
-class Plan(NamedTuple):
+class Blueprint(NamedTuple):
     """A model to be trained."""
 
     recipe: Recipe
@@ -58,7 +58,7 @@ class Training(NamedTuple):
 
 
 class Run(NamedTuple):
-    plan: Plan
+    blueprint: Blueprint
     objective: Objective
     path: Path
 
@@ -67,12 +67,12 @@ class Run(NamedTuple):
         return end_of(self.path)
 
     def scores(self, x: Floats) -> Floats:
-        return self.model.scores(self.plan.embedding(x))
+        return self.model.scores(self.blueprint.embedding(x))
 
 
-def run(task: Task, plan: Plan, training: Training) -> Run:
+def run(task: Task, blueprint: Blueprint, training: Training) -> Run:
     """Start a model, warm it up if its kind needs that, and descend on the objective."""
-    rng, (recipe, embedding, shape, effort) = stream(task.seed, "training"), plan
+    rng, (recipe, embedding, shape, effort) = stream(task.seed, "training"), blueprint
     examples = task.examples(embedding, effort, rng)
     model = recipe.start(*examples.typical(START_ROWS, rng), task.rows.classes, rng, **shape)
     schedule = training.schedule._replace(effort=effort, away=recipe.away)
@@ -82,4 +82,4 @@ def run(task: Task, plan: Plan, training: Training) -> Run:
         warm_up = WarmUp(examples, Schedule(effort), rng)
         model = end_of(train(model, warm_up, recipe.warm_up, (0, halfway)))
     descent = training.descent(recipe.defaults_for(training.objective).descents)
-    return Run(plan, objective, train(model, objective, descent, (halfway, 1)))
+    return Run(blueprint, objective, train(model, objective, descent, (halfway, 1)))

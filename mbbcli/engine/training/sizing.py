@@ -1,4 +1,4 @@
-"""Plans that fit a count of bytes: which features, and how large a model on them."""
+"""Models that fit a count of bytes: which features, and how large a model on them."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.embedding import Embedding, standard_embedding
-from mbbcli.engine.features import Features
+from mbbcli.engine.features import FeaturePool
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
 from mbbcli.engine.training.loop import end_of, train
 from mbbcli.engine.training.objective import Schedule
@@ -110,8 +110,8 @@ class Sizer:
         return int(embedding(self._task.rows.x[:1]).shape[1])
 
     @cached_property
-    def _features(self) -> Features:
-        features = Features.of(self._task.rows, self._relevance)
+    def _features(self) -> FeaturePool:
+        features = FeaturePool.of(self._task.rows, self._relevance)
         # A model that learns from the labels would find each row's own in its class shares.
         return features if self._task.points else features._replace(shares=())
 
