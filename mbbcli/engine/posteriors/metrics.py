@@ -44,8 +44,8 @@ def scatter_power(vectors: Floats, power: float, floor: float = 0) -> Floats:
 
 
 def whitening(x: Floats) -> Floats:
-    """Shrink the directions in which the rows vary much; the fewer rows, the less."""
+    """Shrink the directions in which the rows vary most; gently, as classes differ there too."""
     rows, features = x.shape
     if features > MOST_MATRIX_FEATURES:
         return unit_spread(np.ones(features), x)
-    return unit_spread(scatter_power(x - x.mean(axis=0), -0.5, 0.2 + 6 * features / rows), x)
+    return unit_spread(scatter_power(x - x.mean(axis=0), -0.5, 3 + 6 * features / rows), x)
