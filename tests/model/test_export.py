@@ -46,7 +46,8 @@ def test_models_of_every_format_export(check, path):
     rng = np.random.default_rng(0)
     table = {"size": rng.normal(1, 2, 1000), "age": rng.choice([1, 4, 5.5, 9, 1e30, np.nan], 1000)}
     coats = rng.choice(np.array(["short", "long", "curly", None]), 1000)
-    check(path, pd.DataFrame(table | {"coat": coats}))
+    towns = rng.choice([f"t{number}" for number in range(10)], 1000)
+    check(path, pd.DataFrame(table | {"coat": coats, "town": towns}))
 
 
 def test_the_majority_rule_exports_with_its_costs(check, trained, tmp_path):

@@ -85,9 +85,9 @@ class Search:
         ]
 
     def _never_worse(self, found: Run) -> Run:
-        """Where the rounds have only spoilt the start, the start stays."""
+        """Where the rounds have clearly spoilt the start, the start stays."""
         x, start = found.blueprint.embedding(self.exam.points.x), found.path[0]
         before, after = (self.exam.regret(m.scores(x).argmax(axis=1)) for m in (start, found.model))
-        if before >= after:
+        if after <= before + self.exam.allowed_regret:
             return found
         return found._replace(path=found.path | {max(found.path): start})
