@@ -1,6 +1,8 @@
 """Models within a count of bytes, what they hold, and estimates that are not mbb's own."""
 
 import json
+import sys
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -172,3 +174,34 @@ def test_an_estimator_by_name(mbb, command):
     assert call("sklearn.naive_bayes:GaussianNB").exit_code == 0
     for name, cause in ("absent:Forest", "Cannot load"), ("math:pi", "gives no estimator"):
         assert (call(name).exit_code, cause in call(name).stderr) == (2, True)
+
+
+def test_a_model_file_cannot_make_mbb_import_its_estimator(mbb, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "teacher.py").write_text("from sklearn.naive_bayes import GaussianNB as Bayes")
+    assert mbb("train", "gmm300", "--estimator", "teacher:Bayes", "--out", "m.npz").exit_code == 0
+    (tmp_path / "teacher.py").unlink()
+    monkeypatch.delitem(sys.modules, "teacher")
+    assert mbb("plot", "boundaryness", "m.npz").exit_code == 0
+
+
+AWKWARD = {
+    "constant": lambda rng: np.ones(60),
+    "blank": lambda rng: np.full(60, np.nan),
+    "one value or a gap": lambda rng: rng.choice([1, np.nan], 60),
+    "one word": lambda rng: pd.Categorical(["a"] * 60),
+    "all words differ": lambda rng: pd.Categorical(np.arange(60).astype(str)),
+    "few words": lambda rng: rng.choice(list("abcdefgh"), 60),
+}
+
+
+@pytest.mark.parametrize("second", AWKWARD)
+@pytest.mark.parametrize("first", ["constant", "all words differ"])
+@pytest.mark.parametrize("budget", [None, 150])
+def test_columns_that_tell_nothing_give_a_model_or_a_clear_error(rng, first, second, budget):
+    table = pd.DataFrame({"a": AWKWARD[first](rng), "b": AWKWARD[second](rng)})
+    with suppress(MbbError):
+        fitted = MBBClassifier(max_bytes=budget).fit(table, np.arange(60) % 3 == 0)
+        assert np.isfinite(fitted.predict_proba(table)).all()
+        assert fitted.classifier_.size <= (budget or 100_000)

@@ -170,8 +170,9 @@ def matches(rows: Rows, most: int) -> Matches:
 
 
 def _by_count(rows: Rows, column: int) -> Ints:
+    """The categories that occur, commonest first; at least one, so that no embedding is empty."""
     counts = np.bincount(codes_of(rows, column), minlength=rows.levels[column] + 1)[:-1]
-    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return np.argsort(-counts, kind="stable")[: max(np.count_nonzero(counts), 1)]
 
 
 def _marks(rows: Rows) -> list[Block]:

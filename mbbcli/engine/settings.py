@@ -229,6 +229,7 @@ class Settings(BaseModel):
         "0 trains on the rows themselves.",
     )
 
+    _names_foreign_code: bool = False
     _borrowed: Any = None  # an estimator that Python was given as an object
 
     @model_validator(mode="before")
@@ -238,7 +239,9 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _refuse_idle_settings(self, info: ValidationInfo) -> Self:
-        if info.context != STORED:
+        if info.context == STORED:
+            self._names_foreign_code = self.estimator not in ESTIMATORS
+        else:
             given = self.model_dump(exclude_defaults=True)
             idle = idle_settings(self.model, self.objective, self.estimator)
             for setting, reason in idle.items():
@@ -263,6 +266,8 @@ class Settings(BaseModel):
     def lineup(self) -> Lineup:
         if self.estimator in ESTIMATORS:
             return ESTIMATORS[self.estimator]
+        if self._names_foreign_code:  # a file must not choose what code is run
+            return ESTIMATORS["stack"]
         source = estimator_named(self.estimator) if self._borrowed is None else self._borrowed
         return Lineup((partial(borrowed, source),))
 
