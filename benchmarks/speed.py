@@ -8,6 +8,7 @@ import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
@@ -111,6 +112,17 @@ def large(seed: int) -> Rows:
     return against_catboost([name for name in LARGE if name != "chess"], seed)
 
 
+def budget(seed: int) -> Rows:
+    """Under `max_bytes`: the fresh tables, and all rows of the slowest small ones."""
+    halves = (stratified_halves(real_table(name), seed)[0] for name in FRESH)
+    times = [Classifier.fit(train, Settings(max_bytes=2000), seed).seconds for train in halves]
+    yield ["2,000 bytes, fresh tables, geometric mean", f"{geometric_mean(times):.2g} s", "", ""]
+    for name, size in product(("hotel", "insurance"), (2000, 16_000)):
+        with on_threads(cores()):
+            took = Classifier.fit(real_table(name), Settings(max_bytes=size), seed).seconds
+        yield [f"{size:,} bytes, {name}", f"{took:.3g} s", "", ""]
+
+
 def paper(seed: int) -> Rows:
     """The paper's classifier on the catalog's small sets."""
     names = [name for name in BENCHMARK_SETS if name in PAPER_SETS or named(name).rows < 3000]
@@ -194,6 +206,7 @@ def scaling(seed: int) -> Rows:
         yield versus(f"{10 * size:,} {what}", after, f"{size:,} {what}", before)
     for name, work in {
         "60 rows × 20,000 columns": fit(rows=60, columns=20_000, categories=0),
+        "500,000 rows, 50,000 categories": fit(rows=500_000, categories=50_000),
         "100,000 rows × 1,000 classes": fit(rows=100_000, classes=1000, categories=0),
     }.items():
         yield [name, f"{seconds(work):.2g} s", "", f"{peak_bytes(work) / 1e9:.1f} GB of arrays"]
@@ -251,7 +264,7 @@ def reading(seed: int) -> Rows:
 
 PARTS = {
     part.__name__: part
-    for part in (small, fresh, large, paper, million, scaling, commands, reading)
+    for part in (small, fresh, large, budget, paper, million, scaling, commands, reading)
 }
 
 
