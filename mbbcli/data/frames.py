@@ -74,11 +74,11 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema, pd.Dat
     features, spellings, dates = {}, {}, {}
     for name, cells in _cells(frame, declared).items():
         if is_text(cells) and name not in declared and holds_dates(cells):
-            dates[str(name)] = cells
+            dates[name] = cells
             continue
-        features[str(name)] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
+        features[name] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
         if is_text(values):
-            spellings[str(name)] = usual_spellings(cells, values)
+            spellings[name] = usual_spellings(cells, values)
     parts = offered_parts(dates, columns, "X", Reading())
     features |= parts.features
     if not features:
@@ -110,8 +110,8 @@ def model_features(x: Any, schema: Schema) -> pd.DataFrame:
     frame = columns_named(frame, schema.features if has_parts else schema.inputs)
     if not schema.text and holds_numbers_only(frame):
         return frame
-    cells, places = _cells(frame, {*schema.text, *schema.worded}), {n: n for n in frame.columns}
-    return as_features(as_in_training(cells, places, schema, ".", "X"))
+    inputs = _cells(frame, {*schema.text, *schema.worded})
+    return as_features(as_in_training(inputs, schema, ".", "X", day_first=None))
 
 
 def goes_by_names(x: Any, names: Sequence[str]) -> bool:
@@ -161,13 +161,14 @@ def _names_by_position(width: int, schema: Schema) -> list[str]:
     raise MbbError(f"X has {counted(width, 'column')}, and the model needs {len(schema.inputs)}.")
 
 
-def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> pd.DataFrame:
+def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> dict[str, Column]:
     """Truth values count as 0 and 1, and rows from 1."""
     truths = [name for name in frame.columns if name not in as_text and _holds_truths(frame[name])]
     frame = frame.astype(dict.fromkeys(truths, "boolean")).astype(dict.fromkeys(truths, "Float64"))
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     places = {place for place, name in enumerate(frame.columns) if name in as_text}
     try:
-        return typed_cells(frame, places).set_axis(frame.columns, axis="columns")
+        cells = typed_cells(frame, places).set_axis(frame.columns, axis="columns")
     except TypeError as error:  # a list or a dict in a cell; scikit-learn asks for these words
         raise TypeError("Each cell of the argument must be a string or a number.") from error
+    return {name: cells[name] for name in cells.columns}

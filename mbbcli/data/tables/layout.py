@@ -39,6 +39,10 @@ class Record(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """A text, and all that is needed to cut it into cells."""
+
+    name: str  # of the file
+    text: bytes
     sep: str
     decimal: str
     header: Row  # a name, maybe empty, for each column; none if the table has no header
@@ -83,7 +87,7 @@ def find_layout(text: bytes, name: str, reading: Reading, schema: Schema | None)
     # Below the header, a line of separators alone is a data row. Below a title, it is padding.
     start = every[head[above - 1].row] if named else head[top] if top else every[0]
     start = next(r for r in every[start.row - 1 :] if len(r.cells) > 1 or any(r.cells))
-    return Layout(sep, decimal, header, start, body, width, remarks)
+    return Layout(name, text, sep, decimal, header, start, body, width, remarks)
 
 
 def records(lines: Iterable[str], sep: str, quotes: bool = True) -> Iterator[Record]:

@@ -16,7 +16,7 @@ from mbbcli.data.tables.labels import class_summary, encode_labels, labelled_row
 from mbbcli.data.tables.names import loose
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.table import Table, open_table
-from mbbcli.data.tables.totals import TOTAL, without_total
+from mbbcli.data.tables.totals import TOTAL
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed, plural, quoted
 
@@ -39,15 +39,11 @@ def read_new_rows(spec: str, reading: Reading, schema: Schema) -> NewRows:
     ids = {
         n if n in renamed else table.find(n): renamed.get(n) or table.find(n) for n in reading.id
     }
-    cells = table.cells({*ids.values(), *(places[name] for name in schema.worded)})
-    known = schema.categories
-    brands = [
-        places[name] for name in known.keys() & places if any(map(TOTAL.fullmatch, known[name]))
-    ]
-    cells = without_total(cells, table.decimal, brands)
-    features = as_in_training(
-        cells, places, schema, table.decimal, table.name, reading.day_is_first
-    )
+    totals = [name for name, known in schema.categories.items() if any(map(TOTAL.fullmatch, known))]
+    brands = [places[name] for name in totals if name in places]
+    cells = table.cells({*ids.values(), *(places[name] for name in schema.worded)}, brands)
+    inputs = {name: cells[place] for name, place in places.items()}
+    features = as_in_training(inputs, schema, table.decimal, table.name, reading.day_is_first)
     table.announce(features)
     return NewRows(as_features(features), as_ids({name: cells[ids[name]] for name in ids}))
 
@@ -64,7 +60,7 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     decimal = table.decimal
     group = _group_column(table, schema, places)
     as_text = {label, group or label, *(places[name] for name in schema.worded)}
-    cells = without_total(table.cells(as_text), decimal)
+    cells = table.cells(as_text)
 
     labels, classes = encode_labels(cells[label], known, decimal, schema.label in schema.verbatim)
     check_limit("classes", len(classes) - len(known), table.name, "Check --label.")
@@ -72,7 +68,8 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
     if not len(labels):
         raise MbbError(f"{table.name} has no label in {quoted(label)}. Use `mbb predict`.")
 
-    features = as_in_training(cells, places, schema, decimal, table.name, reading.day_is_first)
+    inputs = {name: cells[place] for name, place in places.items()}
+    features = as_in_training(inputs, schema, decimal, table.name, reading.day_is_first)
     groups, subjects = as_groups(cells[group], decimal) if group else (None, frozenset())
     rows = Dataset(as_features(features), labels, classes, groups, row_numbers=row_numbers)
     table.announce(features, class_summary(label, rows))
@@ -86,28 +83,23 @@ def read_test_table(spec: str, reading: Reading, schema: Schema, known: Sequence
 
 
 def as_in_training(
-    cells: pd.DataFrame,
-    places: dict[str, str],
-    schema: Schema,
-    decimal: str,
-    file: str,
-    day_first: bool | None = None,
+    inputs: dict[str, Column], schema: Schema, decimal: str, file: str, day_first: bool | None
 ) -> dict[str, Column]:
-    """The model's features, from the columns of `cells` that `places` gives for them."""
+    """The model's features, from the cells of its inputs, which go by the model's names."""
     text, parts = set(schema.text), dict[str, Column]()
     verbatim = {*schema.verbatim, *schema.date_parts}
-    lacking = {name: part for name, part in schema.date_parts.items() if name not in places}
+    lacking = {name: part for name, part in schema.date_parts.items() if name not in inputs}
     for column in dict.fromkeys(part.column for part in lacking.values()):
         wanted = {name: part for name, part in lacking.items() if part.column == column}
-        parts |= parts_of(cells[places[column]], wanted, file, day_first)
+        parts |= parts_of(inputs[column], wanted, file, day_first)
 
     def typed(name: str) -> Column:
         if name in parts:
             return parts[name]
         if name not in text:
-            return as_numbers(cells[places[name]], decimal, file, STRAY_WORD)
+            return as_numbers(inputs[name], decimal, file, STRAY_WORD)
         known = schema.categories.get(name, ())
-        return as_categories(cells[places[name]], decimal, name in verbatim, known)
+        return as_categories(inputs[name], decimal, name in verbatim, known)
 
     return {name: typed(name) for name in schema.features}
 

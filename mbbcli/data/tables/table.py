@@ -20,6 +20,7 @@ from mbbcli.data.tables.formats.workbook import WORKBOOKS, sheet_as_csv
 from mbbcli.data.tables.layout import find_layout
 from mbbcli.data.tables.names import distinct_names, find_name
 from mbbcli.data.tables.reading import Declared, Reading, Schema
+from mbbcli.data.tables.totals import without_total
 from mbbcli.data.tables.typed import typed_cells
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed
@@ -44,11 +45,15 @@ class Table:
     declared: Declared = Declared()  # noqa: RUF009
     encoding: str | None = None  # unless it is Unicode
 
-    def cells(self, as_text: Collection[str]) -> pd.DataFrame:
-        """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers."""
+    def cells(self, as_text: Collection[str], brands: Collection[str] = ()) -> pd.DataFrame:
+        """Columns of numbers or of text, NaN where empty, indexed by the file's row numbers.
+
+        A row of totals is left out. In the columns of `brands`, Total is a value like any other.
+        """
         places = {place for place, name in enumerate(self.columns) if name in as_text}
         with decoding(self.name):
-            return self.parse(places).set_axis(list(self.columns), axis="columns")
+            cells = self.parse(places).set_axis(list(self.columns), axis="columns")
+        return without_total(cells, self.decimal, brands)
 
     def find(self, flag: str) -> str:
         return find_name(flag, self.columns, self.name)
@@ -106,7 +111,7 @@ def _text_table(
 ) -> Table:
     found = find_layout(text, name, reading, schema)
     columns = distinct_names(found.header or [""] * found.width)
-    parse = partial(read_cells, text, found, name, path)
+    parse = partial(read_cells, found, path)
     return Table(
         name, columns, found.header, parse, found.remarks, found.sep, found.decimal, found.body
     )

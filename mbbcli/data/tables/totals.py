@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合計|総計):?", re.IGNORECASE)
 
 
-def without_total(cells: pd.DataFrame, decimal: str, brands: Container[str] = ()) -> pd.DataFrame:
+def without_total(cells: pd.DataFrame, decimal: str, brands: Container[str]) -> pd.DataFrame:
     """Leave out a last row that alone says "Total", if its numbers are the sums or the means.
 
     In the columns of `brands`, Total is known to be a value like any other.

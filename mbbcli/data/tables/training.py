@@ -14,7 +14,6 @@ from mbbcli.data.tables.labels import REMEDY, class_summary, labelled_rows, trai
 from mbbcli.data.tables.reading import Reading, Schema
 from mbbcli.data.tables.spellings import PADDED
 from mbbcli.data.tables.table import Table, open_table
-from mbbcli.data.tables.totals import without_total
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
 
@@ -30,7 +29,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
     group, time, decimal = flags.group, flags.time, table.decimal
     verbatim = {*flags.text, *table.declared.text}
     as_text = {*verbatim, *flags.id, *filter(None, [label, group, time])}
-    cells = without_total(table.cells(as_text), decimal)
+    cells = table.cells(as_text)
     subject = f"The label column {quoted(label)} of {table.name}"
     if label not in flags.text and holds_dates(cells[label]):
         raise MbbError(f"{subject} holds dates. {REMEDY} If these are the classes, give --text.")
