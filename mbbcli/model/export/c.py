@@ -13,7 +13,6 @@ from mbbcli.engine.models.prototypes import NO_PROTOTYPE
 from mbbcli.model.export.c_text import Constants, literal, remark, string
 from mbbcli.model.export.steps import (
     SIGNATURE,
-    Each,
     Features,
     Fixed,
     Linear,
@@ -210,7 +209,7 @@ class _Writer:
             call = f"{self.features(each)}(row, {f'i - {first}' if first else 'i'})"
             first += len(each)
             lines.append(f"if (i < {first}) return {call};")
-        lines[-1:] = [f"return {call};"] if features else ["return (void)row, (void)i, 0;"]
+        lines[-1] = f"return {call};"  # the last needs no test
         signature = "static float $name_feature(const float *row, int i)"
         self.functions["feature"] = _function(signature, lines)
 
@@ -247,14 +246,14 @@ class _Writer:
         layers, width = list(enumerate(rule.layers, 1)), sum(map(len, rule.features))
         lines, vector, value = [STORED.format(width=width), ""], "x", "x[i]"
         match rule.layers:
-            case [Linear() as first, Each(operation), Linear(), *_] if first.outputs > width:
-                layers, value = layers[2:], self.unit(first, operation)
+            case [Linear() as first, Operation() as second, Linear(), *_] if first.outputs > width:
+                layers, value = layers[2:], self.unit(first, second)
             case [Linear(), *_]:
                 lines, value = [], "$name_feature(row, i)"
         for number, layer in layers:
             out = f"layer{number}"
-            if isinstance(layer, Each):
-                steps = [f"float v = {value};", *self.statements(out, layer.operation)]
+            if isinstance(layer, Operation):
+                steps = [f"float v = {value};", *self.statements(out, layer)]
                 loop = f"for (int i = 0; i < {width}; i++) {{"
                 lines += [loop, *(f"    {step}" for step in [*steps, f"{value} = v;"]), "}\n"]
                 continue

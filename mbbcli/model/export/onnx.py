@@ -14,7 +14,6 @@ from mbbcli.engine.models.prototypes import NO_PROTOTYPE
 from mbbcli.model.export.steps import (
     SIGNATURE,
     Column,
-    Each,
     Features,
     Fixed,
     Layer,
@@ -163,8 +162,8 @@ class _Graph:
         return self.node("Clip", share, 0, 1)
 
     def layer(self, layer: Layer, v: Tensor) -> Tensor:
-        if isinstance(layer, Each):
-            return self.operation(layer.operation, v)
+        if isinstance(layer, Operation):
+            return self.operation(layer, v)
         if isinstance(layer, Linear):
             sums = self.node("MatMul", v, layer.weights)
             return self.node("Add", sums, layer.biases) if layer.biases else sums

@@ -56,10 +56,6 @@ class Features:
         return len(self.places)
 
 
-class Each(NamedTuple):
-    operation: Operation
-
-
 class Linear(NamedTuple):
     weights: Numbers  # (inputs, outputs)
     biases: Numbers | None = None
@@ -78,7 +74,7 @@ class Nearest(NamedTuple):
     offsets: Numbers | float = 0.0
 
 
-Layer = Each | Linear | Nearest
+Layer = Operation | Linear | Nearest
 
 
 class Scoring(NamedTuple):

@@ -22,7 +22,6 @@ from mbbcli.errors import MbbError
 from mbbcli.model.encoding import Encoder, typed_categories
 from mbbcli.model.export.steps import (
     Column,
-    Each,
     Features,
     Fixed,
     Layer,
@@ -161,15 +160,14 @@ def _layers(rule: Trained) -> list[Layer]:
         for array, unit in arrays:
             weights, biases = array[:, 1:].T, array[:, 0]
             linear = Linear(Numbers("weights", weights, unit), Numbers("biases", biases, unit))
-            layers += [linear, Each(Operation(activation))]
+            layers += [linear, Operation(activation)]
         return layers[:-1]
     if not isinstance(model, Prototypes):
         raise MbbError(f"A {type(model).__name__} cannot be exported. Train with --max-bytes.")
     centres = Numbers("prototypes", *arrays[0])
     if len(arrays) == 1:
         return [*layers, Nearest(centres, model.teams)]
-    log_widths = Numbers("log_widths", *arrays[1])
+    log_widths, offsets = Numbers("log_widths", *arrays[1]), Numbers("offsets", *arrays[2])
     metric = Numbers("projection", *arrays[3])
-    mapping = Linear(metric) if metric.values.ndim == 2 else Each(Operation("times", metric))
-    nearest = Nearest(centres, model.teams, log_widths, Numbers("offsets", *arrays[2]))
-    return [*layers, mapping, nearest]
+    mapping = Linear(metric) if metric.values.ndim == 2 else Operation("times", metric)
+    return [*layers, mapping, Nearest(centres, model.teams, log_widths, offsets)]
