@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mbbcli.data.catalog import Entry, catalog, find
+from mbbcli.data.catalog.download import fetch_files
 from mbbcli.data.catalog.mixtures import Mixture, mixture_of, read_mixture
-from mbbcli.data.catalog.parsing import load
 from mbbcli.data.dataset import Dataset, digest, text_columns
 from mbbcli.data.splits import stratified_halves, without_duplicates
 from mbbcli.data.tables.labels import encode_labels
@@ -93,10 +94,31 @@ def open_source(spec: str, reading: Reading = DEFAULT_READING) -> Source:
     return _with_test(source, reading.test, reading) if reading.test else source
 
 
+def read_entry(entry: Entry) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+    """The features (numbers with NaN for missing, or text) and the labels (text) of a real set."""
+    how = entry.parsing
+    sep, header = r"\s+" if how.separator == "blanks" else how.separator, 0 if how.header else None
+    paths = fetch_files(entry)
+    parts = [pd.read_csv(path, sep=sep, header=header, na_values="?") for path in paths]
+    table = pd.concat(parts, ignore_index=True)
+    label = table.columns[0 if how.label_first else -1]
+    if how.groups:
+        ranges = how.groups.items()
+        group_of = {value: name for name, (low, high) in ranges for value in range(low, high + 1)}
+        table[label] = table[label].map(group_of)
+        table = table.dropna(subset=[label], ignore_index=True)
+    labels = table.pop(label).astype(str).rename("class")
+    if how.skip_first:
+        del table[table.columns[0]]
+    if not how.header:
+        table.columns = pd.Index(how.names or [f"x{j + 1}" for j in range(table.shape[1])])
+    return table, labels
+
+
 def _described_source(spec: str) -> Source:
     entry = find(spec)
     if entry and entry.files:
-        features, labels = load(entry)
+        features, labels = read_entry(entry)
         numbers = np.arange(len(labels)) + 1
         rows = Dataset(features, *encode_labels(labels, verbatim=True), row_numbers=numbers)
         return Source(entry.name, rows, _schema_of(rows), entry)

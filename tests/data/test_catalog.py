@@ -17,8 +17,7 @@ from mbbcli.data.catalog import (
     named,
 )
 from mbbcli.data.catalog.mixtures import mixture_of
-from mbbcli.data.catalog.parsing import load
-from mbbcli.data.sources import open_source
+from mbbcli.data.sources import open_source, read_entry
 from mbbcli.errors import WrongCallError
 
 TABLE_1 = {
@@ -74,13 +73,13 @@ def test_names_match_in_any_case_and_a_typo_gets_a_suggestion():
 def test_abalone_agrees_with_a_plain_reading_of_its_file():
     with (SHIPPED / "abalone.data").open() as stream:
         rows = [row for row in csv.reader(stream) if int(row[-1]) <= 10]
-    features, labels = load(named("abalone01"))
+    features, labels = read_entry(named("abalone01"))
     assert features.to_numpy().tolist() == [[float(cell) for cell in row[1:-1]] for row in rows]
     assert list(labels == "1-8 rings") == [int(row[-1]) <= 8 for row in rows]
 
 
 def test_red_wine_has_the_published_counts():
-    features, labels = load(named("winered3c"))
+    features, labels = read_entry(named("winered3c"))
     assert Counter(labels) == {"quality 0-5": 744, "quality 6": 638, "quality 7-10": 217}
     assert features.columns[-1] == "alcohol"
 
@@ -100,6 +99,6 @@ def test_recipes_on_files_laid_out_like_ucis(name, texts, rows, labels):
     for number, content in enumerate(text.encode() for text in texts):
         Path(os.environ["MBB_MIRROR"], f"part{number}").write_bytes(content)
         files.append(PinnedFile(f"part{number}", len(content), hashlib.sha256(content).hexdigest()))
-    features, found = load(dataclasses.replace(named(name), files=tuple(files)))
+    features, found = read_entry(dataclasses.replace(named(name), files=tuple(files)))
     assert features.fillna(-1).to_numpy().tolist() == rows
     assert list(found) == labels

@@ -56,7 +56,7 @@ class Parsing:
 
 @dataclass(frozen=True)
 class Entry:
-    """A data set: either `files` and their `recipe`, or the description of a `mixture`."""
+    """A data set: either `files` and their `parsing`, or the description of a `mixture`."""
 
     name: str
     summary: str
@@ -68,15 +68,15 @@ class Entry:
     paper: dict[tuple[str, float | None], float] = field(default_factory=dict)  # error by method, β
     benchmark: bool = True
     files: tuple[PinnedFile, ...] = ()
-    recipe: Parsing = field(default_factory=Parsing)
+    parsing: Parsing = field(default_factory=Parsing)
     mixture: dict[str, Any] | None = None
 
 
 def _entry(name: str, table: dict[str, Any]) -> Entry:
     paper = {(cell["method"], cell.get("beta")): cell["error"] for cell in table.pop("paper", [])}
     files = tuple(PinnedFile(**file) for file in table.pop("files", []))
-    recipe = Parsing(**table.pop("recipe", {}))
-    return Entry(name, paper=paper, files=files, recipe=recipe, **table)
+    parsing = Parsing(**table.pop("recipe", {}))
+    return Entry(name, paper=paper, files=files, parsing=parsing, **table)
 
 
 @cache

@@ -8,14 +8,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from mbbcli.data.catalog import Entry
 from mbbcli.data.catalog.gaussians import Mixture
+from mbbcli.data.limits import LIMITS
 from mbbcli.data.yaml_files import read_yaml
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
 __all__ = ["Mixture", "mixture_of", "random_mixture", "read_mixture"]
 
-MAX_ROWS = 10_000_000
 MAX_FEATURES = 2_000
-MAX_CELLS = 250_000_000
 MAX_GAUSSIANS = 1_000
 MAX_COVARIANCE_CELLS = 1_000_000  # the time of the Bayes error follows this
 
@@ -86,8 +85,8 @@ class RandomSpec(Spec):
 
 
 class MixtureSpec(Spec):
-    train_rows: RowCount = Field(default=1_000, ge=2, le=MAX_ROWS)
-    test_rows: RowCount = Field(default=20_000, ge=1, le=MAX_ROWS)
+    train_rows: RowCount = Field(default=1_000, ge=2, le=LIMITS["rows"])
+    test_rows: RowCount = Field(default=20_000, ge=1, le=LIMITS["rows"])
     classes: dict[str, ClassSpec] = Field(default={}, min_length=2)
     covariance_scale: Positive = 1
     noise_features: int = Field(default=0, ge=0)
@@ -113,9 +112,10 @@ class MixtureSpec(Spec):
             gaussians, dimensions = random.classes * random.components, random.dimensions
         else:
             gaussians, dimensions = len(self.components), len(self.components[0].mean)
+        rows = self.train_rows + self.test_rows
         for what, amount, limit in [
             ("features", self.features, MAX_FEATURES),
-            ("rows × features", (self.train_rows + self.test_rows) * self.features, MAX_CELLS),
+            ("rows × features", rows * self.features, LIMITS["cells"]),
             ("Gaussians", gaussians, MAX_GAUSSIANS),
             ("Gaussians × informative features²", gaussians * dimensions**2, MAX_COVARIANCE_CELLS),
         ]:
