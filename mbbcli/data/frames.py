@@ -8,14 +8,14 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mbbcli.data.dataset import Dataset, frame_of
-from mbbcli.data.dates import offered_parts
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.categories import as_inferred, usual_spellings
 from mbbcli.data.tables.columns import Column, as_features, holds_dates, is_text
+from mbbcli.data.tables.dates import offered_parts
 from mbbcli.data.tables.labels import report_typos
 from mbbcli.data.tables.matching import as_in_training
 from mbbcli.data.tables.names import distinct_names
-from mbbcli.data.tables.reading import Reading, Schema
+from mbbcli.data.tables.reading import Schema
 from mbbcli.data.tables.typed import typed_cells
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
@@ -79,7 +79,7 @@ def training_features(frame: pd.DataFrame) -> tuple[pd.DataFrame, Schema, pd.Dat
         features[name] = values = as_inferred(cells, ".", "X", name in declared, STRAY_WORD)
         if is_text(values):
             spellings[name] = usual_spellings(cells, values)
-    parts = offered_parts(dates, columns, "X", Reading())
+    parts = offered_parts(dates, columns, "X", day_first=None)
     features |= parts.features
     if not features:
         raise MbbError("X has no column of numbers or categories.")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.dates import parts_of
 from mbbcli.data.limits import check_limit
 from mbbcli.data.tables.categories import as_categories
 from mbbcli.data.tables.columns import Column, as_features, as_ids, as_numbers
+from mbbcli.data.tables.dates import parts_of
 from mbbcli.data.tables.groups import as_groups
 from mbbcli.data.tables.labels import class_summary, encode_labels, labelled_rows
 from mbbcli.data.tables.names import loose

@@ -62,11 +62,16 @@ def number(cell: str, decimal: str) -> float | None:
     return (-value if negative else value) / (100 if match["percent"] else 1)
 
 
+def hour_of_day(hour: str = "0", half: str | None = None) -> int:
+    """On a clock of 24 hours. `half` is the A or P of AM or PM."""
+    return int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+
+
 def _seconds(text: str) -> float | None:
     if not (clock := CLOCK.fullmatch(text)):
         return None
     sign, hours, minutes, seconds, half = clock.groups("")
-    hour = int(hours) % 12 + 12 * (half in "Pp") if half else int(hours)
+    hour = hour_of_day(hours, half)
     value = 3600 * hour + 60 * int(minutes) + float(seconds.replace(",", ".") or 0)
     return -value if sign else value
 

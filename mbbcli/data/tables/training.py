@@ -6,9 +6,9 @@ from collections import defaultdict
 import pandas as pd
 
 from mbbcli.data.dataset import Dataset
-from mbbcli.data.dates import DateParts, as_times, offered_parts
 from mbbcli.data.tables.categories import as_inferred, usual_spellings
 from mbbcli.data.tables.columns import Column, as_features, as_ids, holds_dates, is_text, why_an_id
+from mbbcli.data.tables.dates import DateParts, as_times, offered_parts
 from mbbcli.data.tables.groups import as_groups, likely_group
 from mbbcli.data.tables.labels import REMEDY, class_summary, labelled_rows, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
@@ -45,7 +45,7 @@ def read_training_table(spec: str, reading: Reading) -> tuple[Dataset, Schema]:
             f"{table.name} has {'a single' if subjects else 'no'} group in {quoted(group)}, "
             "so none can be held out. Check --group."
         )
-    times = as_times(cells[time], decimal, table.name, flags) if time else None
+    times = as_times(cells[time], decimal, table.name, flags.day_is_first) if time else None
     features, parts = _features(table, cells, label, flags.model_copy(update={"group": group}))
     text = tuple(name for name in features if is_text(features[name]))
     features |= parts.features
@@ -100,8 +100,8 @@ def _with_names(table: Table, reading: Reading) -> tuple[str, Reading]:
 def _features(
     table: Table, cells: pd.DataFrame, label: str, flags: Reading
 ) -> tuple[dict[str, Column], DateParts]:
-    roles = dict.fromkeys(flags.id, "an --id")
-    roles |= {flags.time or "": "the --time", flags.group or "": "the --group"}
+    time, group = flags.time, flags.group
+    roles = dict.fromkeys(flags.id, "an --id") | {time: "the --time", group: "the --group"}
     uses = {name: use for name, use in roles.items() if name and name not in flags.keep}
     uses[label] = "the label"
     names = [name for name in table.columns if name not in uses and name not in flags.drop]
@@ -109,12 +109,8 @@ def _features(
     wanted, verbatim = {*flags.keep, *flags.text}, {*flags.text, *table.declared.text}
     features: dict[str, Column] = {}
     left_out, dates = defaultdict(list), {}
-    if (
-        flags.time
-        and flags.time not in {*flags.keep, *flags.drop}
-        and holds_dates(cells[flags.time])
-    ):
-        dates[flags.time] = cells[flags.time]
+    if time and time not in {*flags.keep, *flags.drop} and holds_dates(cells[time]):
+        dates[time] = cells[time]
     if ids := [name for name in uses if uses[name] == "an --id" and name not in flags.drop]:
         left_out["named with --id"] = ids
     for name in names:
@@ -137,7 +133,7 @@ def _features(
     for reason, columns in left_out.items():
         remedy = "" if reason in OF_NO_USE else " To use a column, give --keep."
         log.warning(f"Left out {listed(columns)}: {reason}.{remedy}")
-    parts = offered_parts(dates, table.columns, table.name, flags)
+    parts = offered_parts(dates, table.columns, table.name, flags.day_is_first)
     if not features and not parts.features:
         used = ", ".join(f"{quoted(name)} is {use}" for name, use in uses.items())
         raise MbbError(f"{table.name} has no feature left: {used}. Check --label and --drop.")

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.data.tables.columns import Column, as_numbers, cell_error, holds_dotted_times
-from mbbcli.data.tables.reading import Cycle, DatePart, Reading
-from mbbcli.data.tables.spellings import DATE, MISSING, is_number
+from mbbcli.data.tables.reading import Cycle, DatePart
+from mbbcli.data.tables.spellings import DATE, MISSING, hour_of_day, is_number
 from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed, quoted
@@ -48,13 +48,13 @@ class DateParts(NamedTuple):
 
 
 def offered_parts(
-    dates: Mapping[str, Column], taken: Collection[str], file: str, reading: Reading
+    dates: Mapping[str, Column], taken: Collection[str], file: str, day_first: bool | None
 ) -> DateParts:
     """Each part whose cycle recurs, unless its name is `taken`."""
-    features, sources, turns, as_told = {}, {}, {}, reading.day_is_first
+    features, sources, turns = {}, {}, {}
     for column, cells in dates.items():
         try:
-            steps, day_first = _steps(cells, file, as_told)
+            steps, as_read = _steps(cells, file, day_first)
         except MbbError as error:
             log.warning(f"Left out {quoted(column)}: dates that cannot be read. {error}")
             continue
@@ -62,7 +62,7 @@ def offered_parts(
         parts = {name: cycle for name, cycle in parts.items() if name not in taken}
         for name, cycle in parts.items():
             features[name] = _categories(steps[cycle], cycle)
-            sources[name] = DatePart(column=column, cycle=cycle, day_first=day_first)
+            sources[name] = DatePart(column=column, cycle=cycle, day_first=as_read)
             turns[name] = steps[cycle].to_numpy() / len(CYCLES[cycle])
         if parts:
             log.info(f"Read the dates in {quoted(column)} as {listed(list(parts))}.")
@@ -80,7 +80,7 @@ def parts_of(
     return {name: _categories(steps[part.cycle], part.cycle) for name, part in wanted.items()}
 
 
-def as_times(cells: Column, decimal: str, file: str, reading: Reading) -> Floats:
+def as_times(cells: Column, decimal: str, file: str, day_first: bool | None) -> Floats:
     """Numbers as they are, and dates as days since 1970."""
     codes, found = pd.factorize(cells)
     spellings = pd.Series([" ".join(cell.split()) for cell in found], dtype=object)
@@ -92,7 +92,7 @@ def as_times(cells: Column, decimal: str, file: str, reading: Reading) -> Floats
     if numeric and not all(map(MONTH_POINT_YEAR.fullmatch, some)):
         times = as_numbers(cells, decimal, file, REMEDY).to_numpy(float)
     else:
-        times = _days(spellings, _subject(cells, file), reading.day_is_first)[0][codes]
+        times = _days(spellings, _subject(cells, file), day_first)[0][codes]
     if (unread := np.isnan(times)).any():
         fault = f"{quoted(cells[unread].iloc[0])} cannot be read as a date. {REMEDY}"
         raise cell_error(cells, unread, file, fault)
@@ -116,14 +116,10 @@ def _steps(cells: Column, file: str, day_first: bool | None) -> tuple[pd.DataFra
             raise cell_error(cells, strays, file, f"{fault}. Write dates as 2024-01-31.")
         count = counted(int(strays.sum()), "such cell")
         log.warning(f"{_subject(cells, file)}: {fault}. Took {count} as missing.")
-    hours = np.array([*(_hour(*each[1:3]) for each in pieces), 0])[codes]
+    hours = np.array([*(hour_of_day(*each[1:3]) for each in pieces), 0])[codes]
     months = days.astype("M8[D]").astype("M8[M]").astype(float)
     steps = pd.DataFrame({"weekday": days, "month": months, "hour": 24 * days + hours}, cells.index)
     return steps.where(steps.weekday.notna()), day_first
-
-
-def _hour(hour: str = "0", half: str | None = None) -> int:
-    return int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
 
 
 def _recurs(steps: Column, cycle: Cycle) -> bool:
