@@ -1,1 +1,1 @@
-"""From names and files to labelled rows and encoded features."""
+"""From names and files to labelled rows."""

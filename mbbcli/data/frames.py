@@ -16,7 +16,7 @@ from mbbcli.data.tables.labels import report_typos
 from mbbcli.data.tables.matching import as_in_training
 from mbbcli.data.tables.names import distinct_names
 from mbbcli.data.tables.reading import Schema
-from mbbcli.data.tables.typed import typed_cells
+from mbbcli.data.tables.typed import frame_cells
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, quoted
@@ -168,7 +168,7 @@ def _cells(frame: pd.DataFrame, as_text: Collection[str]) -> dict[str, Column]:
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     places = {place for place, name in enumerate(frame.columns) if name in as_text}
     try:
-        cells = typed_cells(frame, places).set_axis(frame.columns, axis="columns")
+        cells = frame_cells(frame, places).set_axis(frame.columns, axis="columns")
     except TypeError as error:  # a list or a dict in a cell; scikit-learn asks for these words
         raise TypeError("Each cell of the argument must be a string or a number.") from error
     return {name: cells[name] for name in cells.columns}

@@ -14,7 +14,7 @@ from mbbcli.engine.training.trained import Trained
 from mbbcli.model.usage import feature_columns
 from mbbcli.threads import one_thread, shared_map
 
-LEAST_PROBABILITY = 1e-30
+ODDS_FLOOR = 1e-30  # under both probabilities, so that log-odds stay finite
 STATE_CELLS = 1 << 19
 EFFECT_ROWS = 64
 
@@ -104,7 +104,7 @@ def _orders(walks: int, steps: int) -> Ints:
 
 
 def _log_odds(p: Floats, q: Floats) -> Floats:
-    logs: Floats = np.log(p.clip(LEAST_PROBABILITY) / q.clip(LEAST_PROBABILITY))
+    logs: Floats = np.log(p.clip(ODDS_FLOOR) / q.clip(ODDS_FLOOR))
     return logs
 
 

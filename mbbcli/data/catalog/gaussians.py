@@ -8,7 +8,7 @@ import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
-BLOCK_CELLS = 2**17  # rows go in blocks of this many numbers, so no temporary is large
+DRAWN_CELLS = 2**17  # rows go in blocks of this many numbers, so no temporary is large
 LATTICE_POINTS = 2**15
 LEAST_LATTICES = 10
 VARIANCE = 1.8e-4**2  # of the Bayes error, at most
@@ -119,7 +119,7 @@ class Mixture:
             x[:] = x @ self.rotation
 
     def _blocks(self, rows: int) -> Iterator[slice]:
-        size = max(1024, BLOCK_CELLS // max(self.features, len(self.means)))
+        size = max(1024, DRAWN_CELLS // max(self.features, len(self.means)))
         return (slice(start, start + size) for start in range(0, rows, size))
 
 

@@ -26,7 +26,7 @@ REWRITES = {
     r"^(\d\d?)\. ?(?=[A-Za-z])": r"\1 ",
 }
 MONTH_POINT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
-REMEDY = "Write dates as 2024-01-31, or give numbers."
+TIME_REMEDY = "Write dates as 2024-01-31, or give numbers."
 TIME_OF_DAY = re.compile(r"(?:,? |T)([01]?\d|2[0-3]):\d\d[\d:.]*(?: ?([AP])M)?.*", re.I)
 MOST_STRAYS = 0.1  # the share of a column's cells that may be no dates
 # Each cycle's categories, from the one with which 1970 began. `calendar` would follow the locale.
@@ -39,7 +39,7 @@ CYCLES: dict[Cycle, list[str]] = {
 }
 
 
-class DateParts(NamedTuple):
+class OfferedParts(NamedTuple):
     """The features that a training table's dates offer. A fit takes those that tell something."""
 
     features: dict[str, Column]
@@ -49,7 +49,7 @@ class DateParts(NamedTuple):
 
 def offered_parts(
     dates: Mapping[str, Column], taken: Collection[str], file: str, day_first: bool | None
-) -> DateParts:
+) -> OfferedParts:
     """Each part whose cycle recurs, unless its name is `taken`."""
     features, sources, turns = {}, {}, {}
     for column, cells in dates.items():
@@ -68,7 +68,7 @@ def offered_parts(
             log.info(f"Read the dates in {quoted(column)} as {listed(list(parts))}.")
         else:
             log.warning(f"Left out {quoted(column)}: dates. To use them, turn them into numbers.")
-    return DateParts(features, sources, pd.DataFrame(turns) if turns else None)
+    return OfferedParts(features, sources, pd.DataFrame(turns) if turns else None)
 
 
 def parts_of(
@@ -90,11 +90,11 @@ def as_times(cells: Column, decimal: str, file: str, day_first: bool | None) -> 
     some = spellings[:: 1 + len(spellings) // 100]
     numeric = 2 * sum(map(is_number, some)) > len(some) or holds_dotted_times(cells)
     if numeric and not all(map(MONTH_POINT_YEAR.fullmatch, some)):
-        times = as_numbers(cells, decimal, file, REMEDY).to_numpy(float)
+        times = as_numbers(cells, decimal, file, TIME_REMEDY).to_numpy(float)
     else:
         times = _days(spellings, _subject(cells, file), day_first)[0][codes]
     if (unread := np.isnan(times)).any():
-        fault = f"{quoted(cells[unread].iloc[0])} cannot be read as a date. {REMEDY}"
+        fault = f"{quoted(cells[unread].iloc[0])} cannot be read as a date. {TIME_REMEDY}"
         raise cell_error(cells, unread, file, fault)
     if times.min() == times.max():
         raise MbbError(f"{file} has one time only in {quoted(str(cells.name))}. Check --time.")

@@ -62,7 +62,7 @@ def is_header(first: Row, body: list[Row]) -> bool | None:
         return bool(words) or 2 * familiar < texts
     if familiar:
         return False
-    if words >= numbers or _numbers_columns(first, body, named=bool(words or texts)):
+    if words >= numbers or _is_column_numbering(first, body, named=bool(words or texts)):
         return True
     return None if words or foreign else False
 
@@ -133,7 +133,7 @@ def _is_numbering(row: Row) -> bool:
     return values == [0, 1] or (len(values) > 2 and len(steps) == 1 and min(steps) >= 1)
 
 
-def _numbers_columns(first: Row, body: list[Row], named: bool) -> bool:
+def _is_column_numbering(first: Row, body: list[Row], named: bool) -> bool:
     """Whether a numbering is too long or too unlike the values below it to be chance."""
     if not _is_numbering(first) or not (named or "0" in first[:2]):
         return False

@@ -93,7 +93,7 @@ def as_in_training(
         wanted = {name: part for name, part in lacking.items() if part.column == column}
         parts |= parts_of(inputs[column], wanted, file, day_first)
 
-    def typed(name: str) -> Column:
+    def feature(name: str) -> Column:
         if name in parts:
             return parts[name]
         if name not in text:
@@ -101,7 +101,7 @@ def as_in_training(
         known = schema.categories.get(name, ())
         return as_categories(inputs[name], decimal, name in verbatim, known)
 
-    return {name: typed(name) for name in schema.features}
+    return {name: feature(name) for name in schema.features}
 
 
 def _group_column(table: Table, schema: Schema, places: dict[str, str]) -> str | None:

@@ -21,7 +21,7 @@ from mbbcli.data.tables.layout import find_layout
 from mbbcli.data.tables.names import distinct_names, find_name
 from mbbcli.data.tables.reading import Declared, Reading, Schema
 from mbbcli.data.tables.totals import without_total
-from mbbcli.data.tables.typed import typed_cells
+from mbbcli.data.tables.typed import frame_cells
 from mbbcli.errors import MbbError
 from mbbcli.messages import counted, listed
 
@@ -79,7 +79,7 @@ def _opened(spec: str, name: str, reading: Reading, schema: Schema | None) -> Ta
     if OTHER_FORMATS.match(raw):
         raise MbbError(f"{name} is not a text table or a workbook. Save it as CSV or .xlsx.")
     if raw.startswith(PARQUET):
-        return _typed_table(*read_parquet(raw, name), name, "Parquet")
+        return _frame_table(*read_parquet(raw, name), name, "Parquet")
     if raw.startswith(WORKBOOKS):
         text, sheet = sheet_as_csv(raw, name, reading.sheet)
         table = _text_table(text, name, reading.model_copy(update={"sep": ","}), schema)
@@ -89,10 +89,10 @@ def _opened(spec: str, name: str, reading: Reading, schema: Schema | None) -> Ta
     if b"\0" in text:
         raise MbbError(f"{name} holds NUL characters. If it is text, try --encoding utf-16-le.")
     if ARFF.match(text):
-        table = _typed_table(*read_arff(text, name), name, "ARFF")
+        table = _frame_table(*read_arff(text, name), name, "ARFF")
     elif LIBSVM.match(text) and not reading.sep:
         known = schema.features if schema else ()
-        table = _typed_table(*read_libsvm(text, name, known), name, "LIBSVM")
+        table = _frame_table(*read_libsvm(text, name, known), name, "LIBSVM")
     elif reading.header is not False and (orange := without_declarations(text)):
         reading = reading.model_copy(update={"header": True, "decimal": reading.decimal or "."})
         table = _text_table(orange[0], name, reading, schema)
@@ -117,8 +117,8 @@ def _text_table(
     )
 
 
-def _typed_table(frame: pd.DataFrame, declared: Declared, name: str, kind: str) -> Table:
+def _frame_table(frame: pd.DataFrame, declared: Declared, name: str, kind: str) -> Table:
     if frame.empty:
         raise MbbError(f"{name} has column names but no rows. Check that it was saved whole.")
     names = list(frame.columns)
-    return Table(name, tuple(names), names, partial(typed_cells, frame), [kind], declared=declared)
+    return Table(name, tuple(names), names, partial(frame_cells, frame), [kind], declared=declared)

@@ -8,7 +8,7 @@ import pandas as pd
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.tables.categories import as_inferred, usual_spellings
 from mbbcli.data.tables.columns import Column, as_features, as_ids, holds_dates, is_text, why_an_id
-from mbbcli.data.tables.dates import DateParts, as_times, offered_parts
+from mbbcli.data.tables.dates import OfferedParts, as_times, offered_parts
 from mbbcli.data.tables.groups import as_groups, likely_group
 from mbbcli.data.tables.labels import REMEDY, class_summary, labelled_rows, training_labels
 from mbbcli.data.tables.reading import Reading, Schema
@@ -99,7 +99,7 @@ def _with_names(table: Table, reading: Reading) -> tuple[str, Reading]:
 
 def _features(
     table: Table, cells: pd.DataFrame, label: str, flags: Reading
-) -> tuple[dict[str, Column], DateParts]:
+) -> tuple[dict[str, Column], OfferedParts]:
     time, group = flags.time, flags.group
     roles = dict.fromkeys(flags.id, "an --id") | {time: "the --time", group: "the --group"}
     uses = {name: use for name, use in roles.items() if name and name not in flags.keep}

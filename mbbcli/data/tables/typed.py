@@ -1,4 +1,4 @@
-"""Values that come with a type, from a workbook, Parquet or Python, as a file would hold them."""
+"""Values from a workbook, Parquet or Python, as a person would have typed them into a file."""
 
 import datetime
 from collections.abc import Collection
@@ -9,7 +9,7 @@ import pandas as pd
 from mbbcli.data.tables.columns import Column, is_plain
 
 
-def typed_cells(frame: pd.DataFrame, as_text: Collection[int]) -> pd.DataFrame:
+def frame_cells(frame: pd.DataFrame, as_text: Collection[int]) -> pd.DataFrame:
     """Columns of numbers or of text, NaN where empty, as `read_cells` gives them."""
     columns = enumerate(column for _, column in frame.items())
     cells = {place: _cells(column, place in as_text) for place, column in columns}

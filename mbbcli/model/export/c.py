@@ -98,7 +98,7 @@ static float $name_clip(float v, float low, float high)
     return v < low ? low : v > high ? high : v;
 }""",
 }
-STORED = """\
+FEATURE_ARRAY = """\
 float x[{width}];
 for (int i = 0; i < {width}; i++) x[i] = $name_feature(row, i);"""
 LINEAR = """\
@@ -244,7 +244,7 @@ class _Writer:
 
     def scoring(self, rule: Scoring) -> list[str]:
         layers, width = list(enumerate(rule.layers, 1)), sum(map(len, rule.features))
-        lines, vector, value = [STORED.format(width=width), ""], "x", "x[i]"
+        lines, vector, value = [FEATURE_ARRAY.format(width=width), ""], "x", "x[i]"
         match rule.layers:
             case [Linear() as first, Operation() as second, Linear(), *_] if first.outputs > width:
                 layers, value = layers[2:], self.unit(first, second)

@@ -13,9 +13,9 @@ from mbbcli.data.tables.names import distinct_names
 from mbbcli.engine.models.prototypes import NO_PROTOTYPE
 from mbbcli.model.export.steps import (
     SIGNATURE,
-    Column,
     Features,
     Fixed,
+    Input,
     Layer,
     Linear,
     Nearest,
@@ -98,7 +98,7 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(array, next(self.names)))
         return str(self.constants[-1].name)
 
-    def column(self, name: str, column: Column) -> Tensor:
+    def column(self, name: str, column: Input) -> Tensor:
         if column.categories is not None:
             table = {"keys_strings": list(column.codes), "values_floats": [*column.codes.values()]}
             codes = self.node("LabelEncoder", name, domain=ML, default_float=-1.0, **table)

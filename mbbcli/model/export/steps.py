@@ -98,7 +98,7 @@ class Fixed(NamedTuple):
     prediction: int
 
 
-class Column(NamedTuple):
+class Input(NamedTuple):
     name: str
     categories: list[str] | None  # as `show` lists them; None for numbers
     codes: dict[str, float]  # of each text that stands for a known category or a gap
@@ -106,7 +106,7 @@ class Column(NamedTuple):
 
 class Program(NamedTuple):
     title: str
-    columns: list[Column]
+    columns: list[Input]
     classes: tuple[str, ...]
     rule: Scoring | Fixed
 

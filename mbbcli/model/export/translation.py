@@ -21,9 +21,9 @@ from mbbcli.engine.training.trained import Trained
 from mbbcli.errors import MbbError
 from mbbcli.model.encoding import Encoder, typed_categories
 from mbbcli.model.export.steps import (
-    Column,
     Features,
     Fixed,
+    Input,
     Layer,
     Linear,
     Nearest,
@@ -39,14 +39,14 @@ NOT_SMALL = (
 )
 
 
-def described_columns(encoder: Encoder, schema: Schema) -> list[Column]:
-    def described(name: str) -> Column:
+def described_columns(encoder: Encoder, schema: Schema) -> list[Input]:
+    def described(name: str) -> Input:
         if (known := encoder.categories.get(name)) is None:
-            return Column(name, None, {})
+            return Input(name, None, {})
         typed, blanks = typed_categories(schema, name), pd.Series(sorted(MISSING))
         is_gap = as_categories(blanks, schema.decimal, name in schema.verbatim, known).isna()
         codes = {text: float(code) for each in (typed, known) for code, text in enumerate(each)}
-        return Column(name, typed, dict.fromkeys(blanks[is_gap], np.nan) | codes)
+        return Input(name, typed, dict.fromkeys(blanks[is_gap], np.nan) | codes)
 
     return [described(name) for name in encoder.columns]
 

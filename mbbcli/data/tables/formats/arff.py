@@ -26,7 +26,7 @@ KEEL_VALUES = re.compile(rf",\s*+({QUOTED}(?=\s*(?:,|$))|[^,]*)")
 WEIGHT = re.compile(r"[\s,}]\{[^{}'\"]*\}$")
 COMMENT = re.compile(rf"(?<![^\s,{{])(?:({QUOTED})|%.*)")
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)(.*)", re.I)
-NUMERIC = ("numeric", "real", "integer")
+NUMBER_KINDS = ("numeric", "real", "integer")
 GAPS = ("", "?", "<null>")
 # The fields of a date in Java's notation, and in Python's.
 DATE_FIELDS = {"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"}
@@ -57,7 +57,7 @@ def read_arff(text: bytes, name: str) -> tuple[pd.DataFrame, Declared]:
     kinds = dict(zip(columns, attributes, strict=True))
     for column, attribute in kinds.items():
         with suppress(ValueError, re.error):  # a stray word is reported later, as in any table
-            if attribute.kind in NUMERIC:
+            if attribute.kind in NUMBER_KINDS:
                 frame[column] = pd.to_numeric(frame[column])
             elif "y" in attribute.pattern:  # without a year, it is a time of day
                 frame[column] = _dates(frame[column], attribute.pattern)
@@ -91,8 +91,8 @@ def _attribute(line: str, place: str) -> Attribute:
         return Attribute(name, "nominal", next(iter(_weka_values(kind[1:-1])), None))
     if (kind := kind.lower()) == "date":
         return Attribute(name, kind, None, _unquoted(rest) or "")
-    if kind in (*NUMERIC, "string"):
-        return Attribute(name, kind, "0" if kind in NUMERIC else None)
+    if kind in (*NUMBER_KINDS, "string"):
+        return Attribute(name, kind, "0" if kind in NUMBER_KINDS else None)
     raise MbbError(
         f"{place}: {quoted(line)} declares no numeric, nominal, string or date attribute. Mend it."
     )

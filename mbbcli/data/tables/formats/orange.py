@@ -9,8 +9,8 @@ from mbbcli.data.tables.names import distinct_names
 from mbbcli.data.tables.reading import Declared
 
 STRINGS = {"s", "string", "text"}  # which Orange never learns from
-NUMBERS = {"", "c", "continuous", "n", "numeric", "t", "time"}  # or whatever the cells show
-TYPES = {*STRINGS, *NUMBERS, "d", "discrete", "categorical"}  # any other is a list of values
+CONTINUOUS = {"", "c", "continuous", "n", "numeric", "t", "time"}  # or whatever the cells show
+TYPES = {*STRINGS, *CONTINUOUS, "d", "discrete", "categorical"}  # any other is a list of values
 UNUSED = {"m", "meta", "i", "ignore", "w", "weight"}
 ROLES = {*UNUSED, "c", "class"}
 WORD = re.compile(r"(?:\\ |[^ ])+")
@@ -39,7 +39,7 @@ def without_declarations(text: bytes) -> tuple[bytes, Declared] | None:
     named = dict(zip(distinct_names(each.name for each in columns), columns, strict=True))
     unused = [name for name, each in named.items() if each.roles & UNUSED or each.kind in STRINGS]
     label, *others = [n for n, each in named.items() if each.roles and n not in unused] or [""]
-    texts = [name for name, each in named.items() if each.kind not in NUMBERS]
+    texts = [name for name, each in named.items() if each.kind not in CONTINUOUS]
     header = sep.join('"{}"'.format(name.replace('"', '""')) for name in named)
     rest = re.sub(rf"(?<=[{sep}\n])[?~](?![^{sep}\n])".encode(), b"", rest)
     return header.encode() + rest, Declared(label, tuple(texts), (*unused, *others))
