@@ -276,3 +276,12 @@ def test_a_column_that_id_takes_from_the_features_is_named(read, caplog):
 def test_a_typo_says_how_its_row_is_counted(read):
     with pytest.raises(MbbError, match=r"row 9, column 'a'.*Rows are counted from the top"):
         read({"a": [*X[:7], "1.2.3", *X[8:]]})
+
+
+@pytest.mark.parametrize("end", ["", "\n", ",,\n", "Source: the registry\n"])
+def test_skipped_lines_cost_vast_whole_numbers_no_digits(tmp_path, end):
+    serials = [10**18 + row % 7 for row in range(ROWS)]
+    rows = "".join(f"{serial},{-serial},{'ab'[serial % 2]}\n" for serial in serials)
+    (tmp_path / "table.csv").write_text(f"up,down,y\n{rows}{end}")
+    features = open_source(str(tmp_path / "table.csv")).whole(0).features
+    assert features.to_dict("list") == {"up": serials, "down": [-serial for serial in serials]}

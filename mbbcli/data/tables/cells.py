@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from mbbcli.data.limits import check_size
-from mbbcli.data.tables.columns import Column, is_plain
+from mbbcli.data.tables.columns import Column, is_plain, is_rounded, with_all_digits
 from mbbcli.data.tables.header import Row
 from mbbcli.data.tables.layout import BLANK, Layout, Record, records
 from mbbcli.data.tables.spellings import MISSING_NUMBER, is_number, is_word
@@ -43,8 +43,13 @@ def read_cells(layout: Layout, path: Path | None, as_text: set[int]) -> pd.DataF
 
     # pandas pads a short row as if its cells were empty, so the rows that end so are cut anew.
     suspect = frame[layout.width - 1].isna() | frame.iloc[:, layout.width :].notna().any(axis=1)
-    if suspect.any():
-        frame = frame.drop(index=_idle_rows(layout, suspect))
+    if suspect.any() and (idle := _idle_rows(layout, suspect)):
+        frame = frame.drop(index=idle)
+        # The empty cells of those rows have made floats of whole numbers.
+        rounded = {p for p in range(layout.width) if is_rounded(frame[p])}
+        if rounded and (typed := _parse(layout, path, texts | rounded)) is not None:
+            for p in rounded:
+                frame[p] = with_all_digits(frame[p], typed[p].drop(index=idle))
     return frame.iloc[:, : layout.width]
 
 

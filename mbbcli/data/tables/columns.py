@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import Counter
+from contextlib import suppress
 from statistics import median
 from typing import Any, TypeAlias
 
@@ -42,6 +43,18 @@ def is_plain(cells: Column) -> bool:
     return not is_text(cells) and not (np.abs(cells.to_numpy()) > LARGEST).any()
 
 
+def is_rounded(cells: Column) -> bool:
+    """Whether the cells are floats without gaps, and so large that whole numbers lose digits."""
+    return cells.dtype.kind == "f" and np.abs(cells.to_numpy()).max(initial=0) >= 2**53
+
+
+def with_all_digits(numbers: Column, typed: Column) -> Column:
+    """The cells as integers if they were typed so and fit 64 bits, or else `numbers`."""
+    with suppress(ValueError, OverflowError):
+        return typed.astype(object).astype(np.int64)
+    return numbers
+
+
 def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     """Numbers, NaN where missing. The first cell that is neither is an error."""
     if not is_text(cells):
@@ -65,7 +78,8 @@ def as_numbers(cells: Column, decimal: str, file: str, remedy: str) -> Column:
     if short and any(cell.count(":") == 2 for cell in spellings.values()):
         fault = f"{quoted(spellings[short[0]])} may start with hours or minutes. Write h:mm:ss."
         raise cell_error(cells, codes == short[0], file, fault)
-    return pd.Series(values[codes], cells.index)
+    numbers = pd.Series(values[codes], cells.index)
+    return with_all_digits(numbers, cells) if is_rounded(numbers) else numbers
 
 
 def as_features(columns: dict[str, Column]) -> pd.DataFrame:
