@@ -26,7 +26,7 @@ from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.trees import boosted_trees, lightgbm
+from mbbcli.engine.posteriors.trees import boosted_trees, lightgbm, randomised_trees
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
 from mbbcli.engine.training.mbb import Distillation, Mbb
@@ -72,7 +72,7 @@ ESTIMATORS = {
         (
             kernel_ridges,
             boosted_trees,
-            partial(boosted_trees, randomised=True),
+            randomised_trees,
             logistic_regression,
             class_densities,
         ),

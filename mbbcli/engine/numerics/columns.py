@@ -1,6 +1,9 @@
 """Robust summaries of each column of an array."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
@@ -8,7 +11,7 @@ QUANTILE_ROWS = 20_000
 WILD = 100  # times as far out as all the values nearer in
 
 
-def some_rows(x: Floats, most: int = QUANTILE_ROWS) -> Floats:
+def some_rows(x: NDArray[Any], most: int = QUANTILE_ROWS) -> NDArray[Any]:
     """A fixed random subset: every k-th row could miss a class of a table that alternates."""
     if len(x) <= most:
         return x

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mbbcli.engine.categories import class_shares, codes_of
+from mbbcli.engine.categories import FEW_CATEGORIES, class_shares, codes_of
 from mbbcli.engine.embedding import Block, Columns, Embedding, Lookup
-from mbbcli.engine.numerics.arrays import Floats, in_blocks, softmax, some
+from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, softmax, some
 from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged, in_turns
 from mbbcli.engine.rows import Rows, each_fold
@@ -39,6 +39,7 @@ QUIET = {"verbosity": -1, "num_threads": 1}
 # A column with more categories becomes class shares: for ordinary trees, and for randomised ones.
 MOST_SPLIT_CATEGORIES, FEWEST_SHARED = 255, 5
 SHARE_PARTS = 8
+SCARCE_ROWS = 12  # for each class and column
 PARAMETERS = {
     # In LightGBM's source these two are also the least rows of a split's side and of a category.
     "min_data_per_group": 10,
@@ -46,7 +47,9 @@ PARAMETERS = {
     "min_data_in_leaf": 3,
     "lambda_l2": 0.1,
     "min_data_in_bin": 1,
+    "bin_construct_sample_cnt": 2 * BINNING_ROWS,
     "feature_pre_filter": False,
+    "enable_bundle": False,  # the search for bundles takes most of a wide table's time
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
@@ -113,6 +116,14 @@ def _scores(stages: list[Any], clear: float, x: Floats) -> Floats:
     return scores
 
 
+def randomised_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
+    """For where ordinary trees find splits by chance: among scarce rows, or many categories."""
+    is_scarce = len(rows) < SCARCE_ROWS * rows.classes * len(rows.levels)
+    if is_scarce or rows.levels.max() > FEW_CATEGORIES + 1:
+        return boosted_trees(rows, rng, randomised=True)
+    return None
+
+
 def boosted_trees(
     rows: Rows, rng: np.random.Generator, randomised: bool = False
 ) -> Estimate | None:
@@ -120,7 +131,8 @@ def boosted_trees(
 
     `randomised` trees try one random threshold in each column, which gives smoother posteriors.
     """
-    if rows.classes > MOST_CLASSES:
+    # So few rows bear few trees, and those would never get to see most columns.
+    if rows.classes > MOST_CLASSES or len(rows.levels) > MOST_COLUMNS * len(rows):
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
     as_shares = rows.levels > (FEWEST_SHARED if randomised else MOST_SPLIT_CATEGORIES)
@@ -143,18 +155,17 @@ def boosted_trees(
         view, x = with_class_shares(learns, as_shares, rng)
         columns = x.shape[1]
         seen = np.clip(TREE_SHARE * boldness * columns, LEAST_COLUMNS, MOST_COLUMNS)
+        bins = min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15))
         own = parameters | {
             "feature_fraction": min(float(seen) / columns, 1),
-            "max_bin": min(int(np.clip(len(rows) // 20, 63, 255)), max(ALL_BINS // columns, 15)),
+            "max_bin": bins,
             "max_cat_to_onehot": limit,
             "seed": int(rng.integers(2**31)),
         }
         table = partial(lgb.Dataset, categorical_feature=categories, params=own)
-        # Bins come from a sample that favours rare classes, so that their corner has some.
-        count = min(len(learns), BINNING_ROWS)
-        binned = np.r_[some(len(learns), count, rng), learns.draw(count, rng)[0]]
-        bins = table(x[binned], learns.labels[binned])
-        training = table(x, learns.labels, bins)
+        sample = _binning_sample(learns, bins, rng)
+        binning = None if sample is None else table(x[sample], learns.labels[sample])
+        training = table(x, learns.labels, binning)
         booster = lgb.Booster(own, training)
         booster.add_valid(table(view(rows.x[fold]), rows.labels[fold], training), "held out")
         return booster, view
@@ -175,6 +186,14 @@ def boosted_trees(
     return bagged(whole, rows)._replace(
         relevance=relevance / (gains.sum() or 1), quick=quick, shareable=True
     )
+
+
+def _binning_sample(rows: Rows, bins: int, rng: np.random.Generator) -> Ints | None:
+    """Where a class would fill less than a few bins, rows that favour it, so that it gets more."""
+    if rows.counts.min() * bins > 4 * len(rows):
+        return None
+    count = min(len(rows), BINNING_ROWS)
+    return np.concatenate([some(len(rows), count, rng), rows.draw(count, rng)[0]])
 
 
 def with_class_shares(

@@ -46,13 +46,23 @@ class Points(NamedTuple):
 
 
 def jitters(rows: Rows, noise: float | None) -> Floats:
-    """The usual deviation of the noise on each column (d,); `noise` gives it in standard scores."""
-    sample = np.sort(some_rows(rows.x, 2000), axis=0)
-    known = (~np.isnan(sample)).sum(axis=0)
-    low, high = (sample[share * known // 4, np.arange(len(known))] for share in (1, 3))
-    deviations = JITTER * np.nan_to_num(high - low) if noise is None else noise
-    is_measured = (rows.levels == 0) & (distinct_counts(sample) >= LEAST_JITTERED_VALUES)
-    return np.where(is_measured, deviations, 0).astype(np.float32)
+    """The usual deviation of the noise on each column (d,); `noise` gives it in standard scores.
+
+    Where new rows bring no new values, points must not either, or what a model misses at those very
+    values would go unseen. So the noise shrinks with the share of values that no other unit has.
+    """
+    sample = some_rows(np.arange(len(rows)), 4000)
+    order = sample[rows.x[sample].argsort(axis=0)]
+    ordered = np.take_along_axis(rows.x, order, axis=0)
+    is_measured = (rows.levels == 0) & (distinct_counts(ordered) >= LEAST_JITTERED_VALUES)
+    if noise is not None:
+        return (noise * is_measured).astype(np.float32)
+    known = (~np.isnan(ordered)).sum(axis=0)
+    low, high = (ordered[share * known // 4, np.arange(len(known))] for share in (1, 3))
+    ties = (np.diff(ordered, axis=0) == 0) & (np.diff(rows.units[order], axis=0) != 0)
+    recurring = 2 * ties.sum(axis=0) - (ties[1:] & ties[:-1]).sum(axis=0)
+    novelty = np.sqrt(1 - recurring / known.clip(1))
+    return (JITTER * np.nan_to_num(high - low) * novelty * is_measured).astype(np.float32)
 
 
 class Augmenter:

@@ -37,7 +37,8 @@ class Task(NamedTuple):
             return Examples(embedding(used.x), used.labels, costs, len(rows))
         count = min(effort * POINTS * min(WIDE / columns, 1), MOST_POINTS, most)
         x, labels, _, posteriors = self.points(round(count))
-        return Examples(embedding(x), labels, costs, len(rows), normalised(posteriors * costs))
+        weighted = np.ascontiguousarray(normalised(posteriors * costs))
+        return Examples(embedding(x), labels, costs, len(rows), weighted)
 
 
 class Blueprint(NamedTuple):
