@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.completion import DATA
-from mbbcli.cli.models import model_argument
-from mbbcli.cli.options import format_option, threads_option
+from mbbcli.cli.options import DATA, format_option, model_argument, threads_option
 from mbbcli.cli.predict import new_rows, spans
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import file_options, id_option

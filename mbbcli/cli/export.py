@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.models import model_argument
+from mbbcli.cli.options import FILE, model_argument
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.files import is_foreign, written_whole
 from mbbcli.messages import counted
@@ -21,12 +21,7 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @model_argument
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="A C header, FILE.h; or FILE.onnx.",
-)
+@click.option("--out", type=FILE, required=True, help="A C header, FILE.h; or FILE.onnx.")
 @click.option("--name", default="mbb", show_default=True, help="The prefix of the names in C.")
 def export(model_file: Path, out: Path, name: str) -> None:
     """Write a saved classifier as C or ONNX.

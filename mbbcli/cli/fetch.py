@@ -27,7 +27,7 @@ from mbbcli.report.tables import printable, show_json
     metavar="URL|DIR",
     help="Take files from here in place of UCI's site. MBB_MIRROR does so for every command.",
 )
-@format_option()
+@format_option("table", "json")
 def fetch(
     names: tuple[str, ...], everything: bool, listing: bool, mirror: str | None, output_format: str
 ) -> None:

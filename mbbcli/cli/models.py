@@ -1,42 +1,40 @@
-"""`mbb train` and `mbb evaluate`."""
+"""`mbb train`, `mbb show` and `mbb evaluate`."""
 
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
 from mbbcli.cli.options import (
+    DATA,
     format_option,
-    naming_flags,
+    model_argument,
     seed_option,
-    settings_options,
     table_format_option,
     threads_option,
 )
+from mbbcli.cli.predict import matching
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import file_options, reading_options
+from mbbcli.cli.settings import settings_of, settings_options
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset, row_set_digest
-from mbbcli.data.sources import Reading, Source, is_table, open_source
+from mbbcli.data.sources import Reading, is_table, open_source
 from mbbcli.data.tables.matching import read_test_table
-from mbbcli.engine.settings import checked_settings
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import leak_notice, listed
 from mbbcli.model.description import Origin
 from mbbcli.model.file import check_replaceable
 from mbbcli.model.novelty import report_novelties
+from mbbcli.report import tables
+from mbbcli.report.model import model_facts, model_grids
 from mbbcli.report.scores import Evaluation
-from mbbcli.report.tables import show, show_json
 from mbbcli.report.training import training_facts, training_grid
 
 log = logging.getLogger(__name__)
-
-model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
 
 
 @click.command()
@@ -47,11 +45,11 @@ model_argument = click.argument("model_file", metavar="MODEL", type=click.Path(p
 @cost_options
 @seed_option
 @reading_options
-@format_option()
+@format_option("table", "json")
 def train(
     data: str,
     out: Path | None,
-    given: dict[str, Any],
+    given: dict[str, str],
     costs: Costs,
     seed: int,
     reading: Reading,
@@ -62,8 +60,7 @@ def train(
     DATA is a table, - for standard input, or a catalog name. All of a table's rows are trained
     on; of a catalog set, the training half of the split --seed.
     """
-    with naming_flags():
-        settings = checked_settings(**given)
+    settings = settings_of(given)
     if out:
         check_replaceable(out)
     with working("Reading") as stage:
@@ -93,10 +90,29 @@ def train(
     if facts["giveaways"]:
         log.warning(leak_notice(facts["giveaways"]))
     if output_format == "json":
-        show_json(facts)
+        tables.show_json(facts)
     else:
-        show([training_grid(classifier, source.name, facts)])
+        tables.show([training_grid(classifier, source.name, facts)])
     log.info(f"Saved {out}." if out else "The model is not saved: --out FILE does that.")
+
+
+@click.command()
+@model_argument
+@table_format_option
+def show(model_file: Path, output_format: str) -> None:
+    """Say what a saved classifier is.
+
+    This gives its kind and size, its classes and costs, the columns that it needs, the error to
+    expect and its origin; each column's mean effect; and the rows that each prototype wins.
+    """
+    with working("Reading"):
+        classifier = Classifier.load(model_file)
+        facts = model_facts(classifier)
+    if output_format == "json":
+        tables.show_json(facts)
+    else:
+        grids = model_grids(classifier, model_file.name, facts, whole=output_format == "csv")
+        tables.show(grids[-1:] if output_format == "csv" else grids, output_format)
 
 
 @click.command()
@@ -125,10 +141,10 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
             f"The model trained on roughly {share:.0%} of these rows, so the error is too hopeful."
         )
     if output_format == "json":
-        show_json(evaluation.facts() | {"trained_on": trained_on, "trained_share": share})
+        tables.show_json(evaluation.facts() | {"trained_on": trained_on, "trained_share": share})
     else:
         grids = evaluation.grids(name)
-        show(grids[:1] if output_format == "csv" else grids, output_format)
+        tables.show(grids[:1] if output_format == "csv" else grids, output_format)
 
 
 def _overlap(classifier: Classifier, rows: Dataset) -> tuple[bool, float | None]:
@@ -153,7 +169,7 @@ def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tu
 
     if origin and origin.drop_duplicates:  # or the split would differ from the model's
         reading = reading.model_copy(update={"drop_duplicates": True})
-    source = fitting(open_source(data, reading), classifier)
+    source = matching(open_source(data, reading), classifier)
     if not source.mixture and not (origin and origin.fingerprint == source.fingerprint):
         raise MbbError(
             f"The model was not trained on this {source.name}, so it has no test half there. "
@@ -163,13 +179,3 @@ def _test_rows(classifier: Classifier, data: str | None, reading: Reading) -> tu
     if rows.classes != classifier.classes:
         raise MbbError(f"{data} has other classes than the model's {listed(classifier.classes)}.")
     return f"the test half of {source.name}, split {classifier.seed}", rows
-
-
-def fitting(source: Source, classifier: Classifier) -> Source:
-    theirs, ours = source.schema, classifier.schema
-    if (theirs.features, theirs.text) != (ours.features, ours.text):
-        raise MbbError(
-            f"{source.name} has other columns than the model's {listed(ours.features)}. "
-            "Give data like those it was trained on."
-        )
-    return source

@@ -10,12 +10,21 @@ from typing import Any
 import click
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.models import model_argument
-from mbbcli.cli.options import Command, Decorator, seed_option, settings_options, threads_option
+from mbbcli.cli.options import (
+    DATA,
+    FILE,
+    FOLDER,
+    Command,
+    model_argument,
+    passed_as,
+    seed_option,
+    stacked,
+    threads_option,
+)
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
+from mbbcli.cli.settings import settings_options
 from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
@@ -43,7 +52,7 @@ def saved(command: Command) -> Command:
 
     @click.option(
         "--out",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         default=f"{command.__name__}.png",
         show_default=True,
         help="The figure's file: .png, .svg or .pdf.",
@@ -58,42 +67,24 @@ def saved(command: Command) -> Command:
     return save
 
 
-def study_options(command: Command) -> Command:
-    return _stacked(
-        command,
-        click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),
-        click.option("--only", metavar="NAME", help="The experiment, if DIR holds several."),
-        click.option(
-            "--dataset", "datasets", multiple=True, metavar="NAME", help="Just this. Repeatable."
-        ),
-    )
-
-
-def subject_options(command: Command) -> Command:
-    """`MODEL [DATA]`, or `DATA` and train's flags. The command gets them as `subject`."""
-
-    @wraps(command)
-    def gather(**options: Any) -> None:
-        parts = {field.name: options.pop(field.name) for field in fields(Subject)}
-        command(subject=Subject(**parts), **options)
-
-    return _stacked(
-        gather,
-        click.argument("first", metavar="MODEL|DATA", type=DATA),
-        click.argument("second", metavar="[DATA]", required=False, type=DATA),
-        click.option("--title", help="In place of the data's and the method's name; '' for none."),
-        settings_options(DRAWN_MODEL),
-        cost_options,
-        seed_option,
-        threads_option,
-        reading_options,
-    )
-
-
-def _stacked(command: Command, *decorators: Decorator) -> Command:
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+study_options = stacked(
+    click.argument("folder", metavar="DIR", type=FOLDER),
+    click.option("--only", metavar="NAME", help="The experiment, if DIR holds several."),
+    click.option(
+        "--dataset", "datasets", multiple=True, metavar="NAME", help="Just this. Repeatable."
+    ),
+)
+subject_options = stacked(  # MODEL [DATA], or DATA and train's flags
+    click.argument("first", metavar="MODEL|DATA", type=DATA),
+    click.argument("second", metavar="[DATA]", required=False, type=DATA),
+    click.option("--title", help="In place of the data's and the method's name; '' for none."),
+    settings_options(model=DRAWN_MODEL),
+    cost_options,
+    seed_option,
+    threads_option,
+    reading_options,
+    passed_as("subject", Subject, [field.name for field in fields(Subject)]),
+)
 
 
 @plot.command()

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.completion import DATA
-from mbbcli.cli.models import fitting, model_argument
-from mbbcli.cli.options import format_option, threads_option
+from mbbcli.cli.options import DATA, format_option, model_argument, threads_option
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import file_options, id_option
 from mbbcli.data.csv_text import csv_text
-from mbbcli.data.sources import Reading, is_table, open_source
+from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import NewRows, read_new_rows
 from mbbcli.data.tables.names import distinct_names
+from mbbcli.errors import MbbError
+from mbbcli.messages import listed
 from mbbcli.model.novelty import report_novelties
 
 OUTPUT_CELLS = 2_000_000  # that are held at one time
@@ -54,10 +54,21 @@ def new_rows(classifier: Classifier, data: str, reading: Reading) -> NewRows:
     if is_table(data):
         rows = read_new_rows(data, reading, classifier.schema)
     else:
-        whole = fitting(open_source(data, reading), classifier).whole(classifier.seed)
+        whole = matching(open_source(data, reading), classifier).whole(classifier.seed)
         rows = NewRows(whole.features, whole.ids)
     report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
     return rows
+
+
+def matching(source: Source, classifier: Classifier) -> Source:
+    """The `source`, if it has the columns that the classifier needs."""
+    theirs, ours = source.schema, classifier.schema
+    if (theirs.features, theirs.text) != (ours.features, ours.text):
+        raise MbbError(
+            f"{source.name} has other columns than the model's {listed(ours.features)}. "
+            "Give data like those it was trained on."
+        )
+    return source
 
 
 def spans(rows: int, width: int) -> list[slice]:

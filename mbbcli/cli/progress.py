@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -13,12 +13,8 @@ if TYPE_CHECKING:
 _showing: list["Progress"] = []
 
 
-class Stage(Protocol):
-    def __call__(self, name: str, /, done: int = 0) -> None: ...
-
-
 @contextmanager
-def working(first_stage: str, steps: int | None = None) -> Iterator[Stage]:
+def working(first_stage: str, steps: int | None = None) -> Iterator[Callable[..., None]]:
     """A line with the stage and the time so far, which ends with the block. Tell it each stage.
 
     Given the count of `steps`, it has a bar too. Tell it then how many are done.

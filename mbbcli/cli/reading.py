@@ -1,11 +1,8 @@
-"""The flags that say how to read a table."""
-
-from functools import wraps
-from typing import Any
+"""The flags that say how to read a table. A command gets them as `reading`."""
 
 import click
 
-from mbbcli.cli.options import Command, Decorator
+from mbbcli.cli.options import Decorator, passed_as, stacked
 from mbbcli.data.tables.reading import Reading
 
 FILE_FLAGS: list[Decorator] = [
@@ -31,6 +28,10 @@ COLUMN_FLAGS: list[Decorator] = [
     click.option("--independent", is_flag=True, help="Look for no groups, copies or series."),
     click.option("--drop-duplicates", is_flag=True, help="Keep one of each set of equal rows."),
 ]
+AS_READING = passed_as("reading", Reading, Reading.model_fields)
+
+reading_options = stacked(*FILE_FLAGS, *COLUMN_FLAGS, AS_READING)  # for a table to train on
+file_options = stacked(*FILE_FLAGS, AS_READING)  # for a table whose columns a model has settled
 
 # Goes beside `reading_options`, on the commands that test.
 test_option = click.option("--test", metavar="FILE", help="Test on this table, train on all DATA.")
@@ -39,25 +40,3 @@ test_option = click.option("--test", metavar="FILE", help="Test on this table, t
 def id_option(effect: str) -> Decorator:
     """Goes beside either set of flags, on the commands that name rows."""
     return click.option("--id", metavar="COLUMN", multiple=True, help=effect)
-
-
-def reading_options(command: Command) -> Command:
-    """Add the flags for a table to train on; the command gets them as `reading`."""
-    return _with_reading(command, FILE_FLAGS + COLUMN_FLAGS)
-
-
-def file_options(command: Command) -> Command:
-    """The same for a table whose columns a model has settled."""
-    return _with_reading(command, FILE_FLAGS)
-
-
-def _with_reading(command: Command, flags: list[Decorator]) -> Command:
-    @wraps(command)
-    def gather(*args: Any, **values: Any) -> None:
-        given = {name: values.pop(name) for name in Reading.model_fields if name in values}
-        command(*args, reading=Reading(**given), **values)
-
-    flagged: Command = gather
-    for flag in reversed(flags):
-        flagged = flag(flagged)
-    return flagged

@@ -3,18 +3,27 @@
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
-from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.options import Command, naming_flags, seed_option, setting_option
+from mbbcli.cli.options import (
+    DATA,
+    FILE,
+    FOLDER,
+    JOBS,
+    Decorator,
+    passed_as,
+    seed_option,
+    single_option,
+    stacked,
+)
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options, test_option
-from mbbcli.cli.views import View, single_option, view_options
+from mbbcli.cli.settings import flag_of, help_of, naming_flags
+from mbbcli.cli.views import View, view_options
 from mbbcli.data.catalog import PAPER_SETS
 from mbbcli.data.costs import Costs
 from mbbcli.data.sources import Reading
@@ -43,7 +52,6 @@ from mbbcli.report.study_data import work
 from mbbcli.report.tables import show, show_json
 from mbbcli.threads import cores
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
 USUAL = {"model": "prototypes", "estimator": "kernel in the paper's columns, else stack"}
 BETA_HELP = (
     "Weight β of MBB's penalty on prototypes.  "
@@ -53,10 +61,7 @@ BETA_HELP = (
 log = logging.getLogger(__name__)
 
 jobs_option = click.option(
-    "--jobs",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Worker processes.  [default: one for each core]",
+    "--jobs", type=JOBS, metavar="N", help="Worker processes.  [default: one for each core]"
 )
 only_option = click.option(
     "--only", multiple=True, metavar="NAME", help="Just this experiment. Repeatable."
@@ -66,24 +71,26 @@ scheduler_option = click.option(
 )
 
 
-def sweep_options(command: Command) -> Command:
-    """A repeatable flag for each training setting. The checked values arrive in `sweeps`."""
+def _sweep_flag(setting: str) -> Decorator:
+    shown = help_of(setting, USUAL.get(setting))
+    if setting == "beta":
+        shown["help"] = BETA_HELP
+    return click.option(flag_of(setting), multiple=True, **shown)
 
-    @wraps(command)
-    def gathered(**options: Any) -> Any:
-        typed = {name: options.pop(name) for name in Settings.model_fields}
-        with naming_flags():
-            sweeps = {
-                name: [checked_value(name, value, str(Path.cwd())) for value in values]
-                for name, values in typed.items()
-                if values
-            }
-        return command(sweeps=sweeps, **options)
 
-    for name in reversed(Settings.model_fields):
-        own = {"help": BETA_HELP} if name == "beta" else {}
-        setting_option(name, USUAL.get(name), **own)(gathered)
-    return gathered
+def _sweeps(**typed: Sequence[str]) -> Sweeps:
+    """The checked values of each setting that has any."""
+    with naming_flags():
+        return {
+            name: [checked_value(name, value, str(Path.cwd())) for value in values]
+            for name, values in typed.items()
+            if values
+        }
+
+
+sweep_options = stacked(
+    *map(_sweep_flag, Settings.model_fields), passed_as("sweeps", _sweeps, Settings.model_fields)
+)
 
 
 @click.command()
@@ -156,7 +163,7 @@ def compare(
 
 
 @click.command()
-@click.argument("plan", type=click.Path(dir_okay=False, path_type=Path), required=False)
+@click.argument("plan", type=FILE, required=False)
 @only_option
 @click.option(
     "--out", type=FOLDER, default="results", show_default=True, help="Where the trials are kept."
@@ -196,9 +203,7 @@ def run(
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @only_option
 @click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the tables and figures to one self-contained page.",
+    "--html", type=FILE, help="Also write the tables and figures to one self-contained page."
 )
 @view_options
 def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> None:

@@ -3,18 +3,17 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.options import flag_of, naming_flags
+from mbbcli.cli.settings import flag_of, settings_of
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import Reading, Source, is_table, open_source
 from mbbcli.data.tables.matching import read_test_table
 from mbbcli.data.tables.names import find_name
-from mbbcli.engine.settings import checked_settings, implied
+from mbbcli.engine.settings import implied
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.messages import listed, quoted
 from mbbcli.model.file import is_model_file
@@ -29,7 +28,7 @@ DRAWN_MODEL = "prototypes"  # `auto` may keep the plug-in rule, which has little
 class Subject:
     first: str  # MODEL or DATA
     second: str | None  # DATA, after a MODEL
-    given: dict[str, Any]
+    given: dict[str, str]
     costs: Costs
     seed: int
     reading: Reading
@@ -92,8 +91,7 @@ class Subject:
         return self._source.training_rows(self.seed)
 
     def _trained(self, rows: Dataset, traced: bool = False) -> Scene:
-        with naming_flags():
-            settings = checked_settings(**{"model": DRAWN_MODEL} | implied(self.given) | self.given)
+        settings = settings_of({"model": DRAWN_MODEL} | implied(self.given) | self.given)
         costs = self.costs.weights(rows)
         classifier = Classifier.fit(rows, settings, self.seed, costs=costs, traced=traced)
         return Scene(

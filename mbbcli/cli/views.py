@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Collection
-from functools import partial, wraps
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
-from mbbcli.cli.options import Command, once, table_format_option
+from mbbcli.cli.options import passed_as, single_option, stacked, table_format_option
 from mbbcli.engine.scoring import METRICS, Metric
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods import METHODS
@@ -20,8 +19,6 @@ from mbbcli.report.tables import printable, show, show_json
 
 CAUSES_SHOWN = 5
 NUMBERED = {str(number): name for number, name in enumerate(TABLES, start=1)}
-
-single_option = partial(click.option, multiple=True, callback=once, show_default=True)
 
 
 class View(NamedTuple):
@@ -69,33 +66,27 @@ class View(NamedTuple):
             raise MbbError("\n  ".join(lines[: 1 + CAUSES_SHOWN]))
 
 
-def view_options(command: Command) -> Command:
-    """Add the flags of a `View`; the command gets them as `view`."""
-
-    @table_format_option
-    @single_option(
+view_options = stacked(
+    table_format_option,
+    single_option(
         "--metric",
         type=click.Choice(METRICS),
         help="What is tabled and tested.  [default: error, or as --balance and --cost imply]",
-    )
-    @single_option(
+    ),
+    single_option(
         "--against",
         metavar="COLUMN",
         help="The baseline of paired differences, such as cv.  [default: beta=0]",
-    )
-    @single_option(
+    ),
+    single_option(
         "--table",
         "asked",
         type=click.Choice([*TABLES, *NUMBERED]),
         metavar="NAME",
         help=f"Just this table, by name or number: {', '.join(TABLES)}.",
-    )
-    @wraps(command)
-    def gather(**options: Any) -> Any:
-        view = View(*map(options.pop, View._fields))
-        return command(view=view, **options)
-
-    return gather
+    ),
+    passed_as("view", View, View._fields),
+)
 
 
 def _unmet_need(table: str | None, comparison: Comparison) -> str | None:
