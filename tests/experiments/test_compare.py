@@ -174,6 +174,16 @@ def test_mbb_takes_any_model_and_objective(as_json, table):
     assert (result["beta"], result["settings"]) == (None, {"model": "mlp", "objective": "mce"})
 
 
+def test_a_sweep_keeps_the_columns_of_our_estimators_and_of_others(errors, table):
+    table("t.csv")
+    names = ["sklearn.naive_bayes:GaussianNB", "kernel", "sklearn.dummy:DummyClassifier"]
+    sweep = [word for name in names for word in ("--estimator", name)]
+    found = errors("compare", "t.csv", *methods("mbb"), *sweep, "--splits", 1, "--out", "out")
+    assert [label for _, label in found] == [f"mbb β=0 estimator={name}" for name in names]
+    assert errors("report", "out") == found
+    assert list(pd.read_csv("out/results.csv")["estimator"]) == names
+
+
 def test_only_the_named_methods_and_betas_run(errors, table):
     table("t.csv")
     betas = ("--beta", "1e-4", "--beta", "0.0001", "--beta", "1e-3")

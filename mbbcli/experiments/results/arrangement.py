@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from mbbcli.engine.scoring import Metric
-from mbbcli.engine.settings import Settings
+from mbbcli.engine.settings import OPEN_CHOICES, Settings
 from mbbcli.experiments.methods.imported import is_import_path
 from mbbcli.experiments.records import Arm, DatasetRecord, Outcome, Trial, grouped
 from mbbcli.experiments.results.cell import Cell, assignments
@@ -47,9 +47,9 @@ def _current(trials: Sequence[Trial]) -> list[Trial]:
     """Each once, but for those that newer data or code have superseded."""
 
     def code(trial: Trial) -> tuple[object, ...]:
-        """Alike for the trials that run the same code."""
-        objective = trial.arm.settings.get("objective", "")
-        return trial.dataset.origin, trial.arm.method, is_import_path(objective) and objective
+        """Alike for the trials that run the same code, the user's own included."""
+        choices = (trial.arm.settings.get(name, "") for name in OPEN_CHOICES)
+        return trial.dataset.origin, trial.arm.method, *filter(is_import_path, choices)
 
     data = {trial.dataset.origin: trial.dataset.fingerprint for trial in trials}
     revisions = {code(trial): trial.arm.revision for trial in trials}
