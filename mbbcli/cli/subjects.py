@@ -8,6 +8,7 @@ import numpy as np
 
 from mbbcli.classifier import Classifier
 from mbbcli.cli.settings import flag_of, settings_of
+from mbbcli.data.catalog.mixtures import Mixture
 from mbbcli.data.costs import Costs
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import Reading, Source, is_table, open_source
@@ -92,11 +93,11 @@ class Subject:
 
     def _trained(self, rows: Dataset, traced: bool = False) -> Scene:
         settings = settings_of({"model": DRAWN_MODEL} | implied(self.given) | self.given)
-        costs = self.costs.weights(rows)
-        classifier = Classifier.fit(rows, settings, self.seed, costs=costs, traced=traced)
-        return Scene(
-            self._title(self._source.name, classifier), classifier, rows, self._source.mixture
+        costs, independent = self.costs.weights(rows), self.reading.independent
+        classifier = Classifier.fit(
+            rows, settings, self.seed, costs=costs, independent=independent, traced=traced
         )
+        return self._scene(self._source.name, classifier, rows, self._source.mixture)
 
     def _with_data(self, saved: Classifier) -> Scene:
         origin = saved.origin
@@ -108,14 +109,14 @@ class Subject:
             rows = rows.take(np.flatnonzero(rows.labels < len(saved.classes)))
             if not len(rows):
                 raise MbbError(f"{data} has none of the model's classes {listed(saved.classes)}.")
-            return Scene(
-                self._title(Path(data).stem, saved), saved, replace(rows, classes=saved.classes)
-            )
+            return self._scene(Path(data).stem, saved, replace(rows, classes=saved.classes), None)
         source = open_source(data, Reading(drop_duplicates=bool(origin and origin.drop_duplicates)))
         if not origin or origin.fingerprint != source.fingerprint:
             raise MbbError(f"The model was not trained on {data}. Give the DATA it was trained on.")
-        rows = source.training_rows(saved.seed)
-        return Scene(self._title(source.name, saved), saved, rows, source.mixture)
+        return self._scene(source.name, saved, source.training_rows(saved.seed), source.mixture)
+
+    def _scene(self, data: str, model: Classifier, rows: Dataset, mixture: Mixture | None) -> Scene:
+        return Scene(self._title(data, model), model, rows, mixture, self.reading.independent)
 
     def _title(self, data: str, classifier: Classifier) -> str:
         if self.title is not None:

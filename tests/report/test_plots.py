@@ -239,6 +239,15 @@ def test_a_saved_model_gives_the_figure_that_its_data_give(mbb, tmp_path, figure
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
 
 
+@pytest.mark.parametrize("figure", ["boundaryness", "history"])
+@pytest.mark.parametrize("subject", [["t.csv", "--estimator", "kernel"], ["m.npz", "t.csv"]])
+def test_independent_turns_off_the_search_for_copies(mbb, monkeypatch, figure, subject):
+    write_table("t.csv", ("a", "b"))
+    mbb("train", "t.csv", "--model", "prototypes", "--estimator", "kernel", "--out", "m.npz")
+    monkeypatch.delattr("mbbcli.engine.folds.folding.copy_sets")
+    assert mbb("plot", figure, *subject, "--independent", "--out", "f.svg").exit_code == 0
+
+
 def test_two_columns_of_a_wider_table_by_name_or_number(mbb, tmp_path):
     flags = ["--x", "Weight", "--y", 1, "--model", "mlp", "--rounds", 1, "--out", "f.svg"]
     mbb("plot", "boundary", write_table(tmp_path / "t.csv", ["age", "size", "weight"]), *flags)

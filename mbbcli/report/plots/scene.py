@@ -31,11 +31,12 @@ class Scene:
     classifier: Classifier
     rows: Dataset
     mixture: Mixture | None = None  # if the true posteriors are known
+    independent: bool = False  # whether to look for no copies or series among the rows
 
     @cached_property
     def encoded(self) -> Rows:
         encoder, seed = self.classifier.encoder, self.classifier.seed
-        folding = Prepared.of(self.rows, seed).folding
+        folding = Prepared.of(self.rows, seed, self.independent).folding
         return folding.applied(encoder.rows(self.rows), stream(seed, "folds"))
 
     @cached_property
