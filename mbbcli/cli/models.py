@@ -132,7 +132,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
         name, rows = _test_rows(classifier, data, reading)
         report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
         stage("Predicting")
-        evaluation = Evaluation.of(classifier, rows)
+        evaluation = Evaluation(classifier, rows)
     trained_on, share = _overlap(classifier, rows)
     if trained_on:
         log.warning("These are the rows that the model trained on, so the error is too hopeful.")

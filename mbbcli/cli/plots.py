@@ -29,7 +29,6 @@ from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
 from mbbcli.experiments.results.cell import Cell
-from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
 from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
@@ -62,7 +61,6 @@ def saved(command: Command) -> Command:
         canvas.checked_format(out)
         with working("Drawing"):
             canvas.save(command(**options), out)
-        log.info("Wrote %s", out)
 
     return save
 
@@ -183,8 +181,7 @@ def _cells(
     folder: Path, only: str | None, datasets: Sequence[str], rank: Callable[[list[Cell]], int]
 ) -> list[Cell]:
     """Of the experiment named `only`, or else of the first of the highest `rank`."""
-    store = Store(folder)
-    stored = comparisons(store.designs(), store.outcome)
+    stored = Store(folder).results()
     if not (names := [name for name in stored if stored[name].finished]):
         raise MbbError(f"No trial in {folder} has finished. Repeat the command that began them.")
     if only:

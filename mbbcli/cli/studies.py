@@ -209,8 +209,7 @@ def run(
 def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> None:
     """Print the tables of the results that `run` or `compare --out` kept in DIR."""
     with working("Reading"):
-        store = Store(folder)
-        stored = comparisons(store.designs(), store.outcome, view.metric, view.against)
+        stored = Store(folder).results(view.metric, view.against)
     results = chosen(only, stored, folder).values()
     view.check(results)
     trials = [each for one in results for cell in one.cells for each in cell.outcomes.values()]

@@ -34,15 +34,9 @@ class DiagnosisReport(Diagnosed):
             ["floor, with its 90% interval", f"{floor.estimate:.3f} ({span(floor.interval)})"],
             [f"always {self.on_floor.trivial_rule}", f"{floor.majority_error:.3f}"],
         ]
-        notes = [self.on_floor.verdict()] if self.on_floor.too_few else []
-        return Grid(
-            self.title,
-            ["figure", measure],
-            lines,
-            [*notes, LIKE_THESE],
-            flush_left=True,
-            advice=self.on_floor.advice(),
-        )
+        notes = [self.on_floor.verdict(), LIKE_THESE] if self.on_floor.too_few else [LIKE_THESE]
+        advice = self.on_floor.advice()
+        return Grid(self.title, ["figure", measure], lines, notes, flush_left=True, advice=advice)
 
     def curve(self) -> Grid:
         sizes, errors = zip(*self.found.curve, strict=True)

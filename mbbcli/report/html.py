@@ -1,6 +1,5 @@
 """Tables and figures on an HTML page that needs no other file."""
 
-import logging
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -9,8 +8,7 @@ from string import Template
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
-from mbbcli.files import written_whole
-from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render
+from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render, write
 from mbbcli.report.tables import Grid, printable
 
 PAGE = Template("""\
@@ -48,8 +46,6 @@ $body
 </html>
 """)
 
-log = logging.getLogger(__name__)
-
 
 def write_html(path: Path, title: str, parts: Iterable[str]) -> None:
     """`title` is plain text, and `parts` are HTML."""
@@ -57,9 +53,7 @@ def write_html(path: Path, title: str, parts: Iterable[str]) -> None:
     page = PAGE.substitute(
         signature=SIGNATURE, version=__version__, title=_text(title), body="\n".join(parts)
     )
-    with written_whole(path) as stream:
-        stream.write(page.encode())
-    log.info("Wrote %s", path)
+    write(path, page.encode())
 
 
 def _text(text: str) -> str:

@@ -13,7 +13,7 @@ from mbbcli.model.encoding import typed_categories
 from mbbcli.model.profile import LEAST_ROWS, WIDE
 from mbbcli.model.reasons import mean_effects
 from mbbcli.report.tables import Grid
-from mbbcli.report.training import model_lines, model_notes, outlook_lines
+from mbbcli.report.training import overview
 
 Facts = dict[str, Any]
 
@@ -53,29 +53,24 @@ def model_grids(classifier: Classifier, name: str, facts: Facts, whole: bool) ->
     """Unless they are to be `whole`, only the main prototypes are listed."""
     data = facts["origin"]["data"] or "rows from Python"
     rows = f", {counted(sum(classifier.counts), 'row')}" if classifier.counts else ""
-    lines = [
-        *model_lines(classifier),
-        *outlook_lines(classifier),
+    origin = [
         ["trained on", f"{data}{rows}"],
         ["trained by", f"{classifier.program}, seed {classifier.seed}"],
     ]
-    counts = (
-        map("{:,}".format, classifier.counts)
-        if classifier.counts
-        else "-" * len(classifier.classes)
-    )
-    classes = zip(classifier.classes, counts, map("{:.3g}".format, classifier.costs), strict=True)
-    notes = model_notes(classifier)
     grids = [
-        Grid(f"The model {name}", ["figure", "value"], lines, notes, flush_left=True),
-        Grid(
-            f"The classes of {quoted(facts['label'])}",
-            ["class", "training rows", "cost of a miss"],
-            list(classes),
-        ),
+        overview(classifier, f"The model {name}", origin, notes=[]),
+        _classes_grid(classifier),
         _columns_grid(facts),
     ]
     return [*grids, _prototypes_grid(facts, whole)] if facts["prototypes"] else grids
+
+
+def _classes_grid(classifier: Classifier) -> Grid:
+    counts = [f"{count:,}" for count in classifier.counts or ()] or ["-"] * len(classifier.classes)
+    costs = [f"{cost:.3g}" for cost in classifier.costs]
+    rows = list(zip(classifier.classes, counts, costs, strict=True))
+    title = f"The classes of {quoted(classifier.schema.label)}"
+    return Grid(title, ["class", "training rows", "cost of a miss"], rows)
 
 
 def _columns_grid(facts: Facts) -> Grid:
@@ -91,11 +86,8 @@ def _columns_grid(facts: Facts) -> Grid:
 
 def _column(classifier: Classifier, name: str) -> Facts:
     if name in classifier.encoder.categories:
-        return {
-            "name": name,
-            "type": "category",
-            "categories": typed_categories(classifier.schema, name),
-        }
+        categories = typed_categories(classifier.schema, name)
+        return {"name": name, "type": "category", "categories": categories}
     return {"name": name, "type": "number", "range": classifier.schema.ranges.get(name)}
 
 

@@ -1,6 +1,7 @@
 """What `explain` says about each row."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,14 +50,12 @@ def explained_rows(classifier: Classifier, table: TypedRows, places: Ints) -> It
 
 def flat_rows(rows: Iterable[Row], columns: Sequence[str], ids: Sequence[str]) -> Iterator[Any]:
     """A header, and then the rows with each cell beside its contribution."""
-    pairs = [name for column in columns for name in (column, f"effect({column})")]
-    names = distinct_names([*FIGURES, *pairs, *ids])
-    yield *names[len(FIGURES) + len(pairs) :], *names[: len(FIGURES) + len(pairs)]
+    own = [*FIGURES, *(name for column in columns for name in (column, f"effect({column})"))]
+    names = distinct_names([*own, *ids])  # where two are alike, the id gives way
+    yield *names[len(own) :], *names[: len(own)]
     for row in rows:
-        both = (
-            each for pair in zip(row["cells"], row["contributions"], strict=True) for each in pair
-        )
-        yield *row["id"].values(), *(row[key] for key in FIGURES), *both
+        pairs = zip(row["cells"], row["contributions"], strict=True)
+        yield *row["id"].values(), *(row[key] for key in FIGURES), *chain.from_iterable(pairs)
 
 
 def reasons_grid(row: Row, columns: Sequence[str]) -> Grid:

@@ -1,8 +1,7 @@
 """What `evaluate` says about one classifier."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.engine import scoring
 from mbbcli.engine.numerics.arrays import Ints
 from mbbcli.engine.numerics.intervals import wilson_interval
-from mbbcli.engine.scoring import effective_rows
 from mbbcli.report.tables import Grid
 
 CONFUSION_CLASSES = 30  # past this, a list of the commonest mistakes reads better than a matrix
@@ -23,49 +21,40 @@ MEASURES = {
 }
 
 
-@dataclass(frozen=True)
 class Evaluation:
-    rows: Dataset
-    predicted: Ints
-    measures: dict[str, float | None]
-    has_costs: bool
-
-    @classmethod
-    def of(cls, classifier: Classifier, rows: Dataset) -> Self:
+    def __init__(self, classifier: Classifier, rows: Dataset) -> None:
         probabilities, costs = classifier.probabilities(rows.features), classifier.costs
-        predicted = classifier.decide(probabilities)
-        found = scoring.measured(rows.labels, predicted, probabilities, costs)
-        measures = {name.replace("-", "_"): value for name, value in found.items()}
-        return cls(rows, predicted, measures, bool((costs != 1).any()))
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self.rows.classes
+        self.rows, self.classes = rows, rows.classes
+        self.predicted = classifier.decide(probabilities)
+        self.wrong = rows.labels != self.predicted
+        self.has_costs = bool((costs != 1).any())
+        found = scoring.measured(rows.labels, self.predicted, probabilities, costs)
+        self.measures = {name.replace("-", "_"): value for name, value in found.items()}
 
     @cached_property
     def confusion(self) -> Ints:
         """Its rows are true classes."""
-        size = len(self.labels)
+        size = len(self.classes)
         pairs = np.bincount(self.rows.labels * size + self.predicted, minlength=size * size)
         return pairs.reshape(size, size)
 
     def facts(self) -> dict[str, Any]:
-        answers = self.rows.labels, self.predicted, len(self.labels)
+        answers = self.rows.labels, self.predicted, len(self.classes)
         return {
             "rows": len(self.rows),
             **self.measures,
             "interval": self._interval(np.arange(len(self.rows))),
-            "labels": self.labels,
+            "labels": self.classes,
             "class_errors": scoring.class_errors(*answers),
             "precisions": scoring.precisions(*answers),
             "confusion": self.confusion.tolist(),
         }
 
     def grids(self, name: str) -> list[Grid]:
-        precisions = scoring.precisions(self.rows.labels, self.predicted, len(self.labels))
+        precisions = scoring.precisions(self.rows.labels, self.predicted, len(self.classes))
         lines = [
             [*self._line(label, np.flatnonzero(self.rows.labels == place)), _figure(precision)]
-            for place, (label, precision) in enumerate(zip(self.labels, precisions, strict=True))
+            for place, (label, precision) in enumerate(zip(self.classes, precisions, strict=True))
         ]
         errors = Grid(
             f"Error on {name}: {_figure(self.measures['error'])}",
@@ -79,30 +68,27 @@ class Evaluation:
             ["measure", "value"],
             [[MEASURES[key], _figure(self.measures[key])] for key in shown],
         )
-        few = len(self.labels) <= CONFUSION_CLASSES
+        few = len(self.classes) <= CONFUSION_CLASSES
         return [errors, measures, self._matrix() if few else self._commonest_mistakes()]
 
     def _line(self, label: str, own: Ints) -> list[str]:
         if not len(own):
             return [label, "0", "0", "-", "-"]
-        wrong = int((self.rows.labels[own] != self.predicted[own]).sum())
+        wrong = int(self.wrong[own].sum())
         interval = " to ".join(map(_figure, self._interval(own)))
         return [label, str(len(own)), str(wrong), _figure(wrong / len(own)), interval]
 
     def _interval(self, own: Ints) -> tuple[float, float]:
-        wrong, groups = self.rows.labels[own] != self.predicted[own], self.rows.groups
-        rows = (
-            len(own)
-            if groups is None
-            else effective_rows(1.0 * wrong, np.ones(len(own)), groups[own])
-        )
+        wrong, rows = self.wrong[own], float(len(own))
+        if self.rows.groups is not None:
+            rows = scoring.effective_rows(1.0 * wrong, np.ones(len(own)), self.rows.groups[own])
         return wilson_interval(float(wrong.mean() * rows), rows)
 
     def _matrix(self) -> Grid:
-        pairs = zip(self.labels, self.confusion, strict=True)
+        pairs = zip(self.classes, self.confusion, strict=True)
         return Grid(
             "Confusion: true classes down, predicted ones across",
-            ["class", *self.labels],
+            ["class", *self.classes],
             [[label, *map(str, counts)] for label, counts in pairs],
         )
 
@@ -114,7 +100,7 @@ class Evaluation:
             "The commonest mistakes",
             ["class", "predicted", "rows"],
             [
-                [self.labels[i], self.labels[j], str(mistakes[i, j])]
+                [self.classes[i], self.classes[j], str(mistakes[i, j])]
                 for i, j in pairs
                 if mistakes[i, j]
             ],

@@ -25,9 +25,8 @@ def study_grids(
             "sizes": any("max_bytes" in arm.given for arm in arms),
         }
         for number, (name, make) in enumerate(TABLES.items(), start=1):
-            if (name == table if table else is_usual.get(name, True)) and (
-                grid := make(comparison)
-            ):
+            is_wanted = name == table if table else is_usual.get(name, True)
+            if is_wanted and (grid := make(comparison)):
                 title = f"{prefix}{f'Table {number}. ' if numbered else ''}{grid.title}"
                 folding = study_notes.on_folding(comparison) if name == (table or "errors") else []
                 notes = [*grid.notes, *folding]

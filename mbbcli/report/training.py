@@ -47,12 +47,8 @@ def _never_predicted(classifier: Classifier, rows: Dataset, predicted: set[int])
 
 
 def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> Grid:
-    lines = [
-        *model_lines(classifier),
-        *outlook_lines(classifier),
-        ["error on the training rows", f"{facts['train_error']:.3f}"],
-    ]
-    notes = model_notes(classifier)
+    lines = [["error on the training rows", f"{facts['train_error']:.3f}"]]
+    notes = []
     if classifier.trained:
         before, after = (
             "none" if h is None else f"{h:.3f}" for h in facts["boundaryness"].values()
@@ -68,11 +64,17 @@ def training_grid(classifier: Classifier, name: str, facts: dict[str, Any]) -> G
             "matters, give --balance or --cost."
         )
     sizes = (counted(facts[key], noun) for key, noun in SIZE_NOUNS.items())
-    title = f"Trained on {name}: {', '.join(sizes)}"
+    return overview(classifier, f"Trained on {name}: {', '.join(sizes)}", lines, notes)
+
+
+def overview(classifier: Classifier, title: str, lines: list[list[str]], notes: list[str]) -> Grid:
+    """What both `train` and `show` say first, and then the command's own `lines` and `notes`."""
+    lines = [*_model_lines(classifier), *_outlook_lines(classifier), *lines]
+    notes = [*_warnings(classifier), *notes]
     return Grid(title, ["figure", "value"], lines, notes, flush_left=True)
 
 
-def outlook_lines(classifier: Classifier) -> list[list[str]]:
+def _outlook_lines(classifier: Classifier) -> list[list[str]]:
     if not (outlook := classifier.outlook):
         return []
     figure = partial(_figure, unknown="unknown" if outlook.interpolated else "too few rows to tell")
@@ -102,7 +104,7 @@ def _figure(loss: float | None, unknown: str) -> str:
     return f"{loss:.3f}" if loss == 0 or 0.0005 <= loss < 1e6 else f"{loss:.3g}"
 
 
-def model_notes(classifier: Classifier) -> list[str]:
+def _warnings(classifier: Classifier) -> list[str]:
     """What whoever relies on the model, or passes it on, must know."""
     notes, outlook = [], classifier.outlook
     if outlook and outlook.expected_error is not None:
@@ -117,7 +119,7 @@ def model_notes(classifier: Classifier) -> list[str]:
     return notes
 
 
-def model_lines(classifier: Classifier) -> list[list[str]]:
+def _model_lines(classifier: Classifier) -> list[list[str]]:
     """The kind of model, its size and how it was trained."""
     size = ["size", counted(classifier.size, "byte")]
     if not classifier.trained:

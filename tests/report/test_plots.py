@@ -20,7 +20,6 @@ from mbbcli.cli import main
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
@@ -86,8 +85,7 @@ def results(tmp_path_factory):
 
 
 def cells_in(folder, experiment):
-    store = Store(folder)
-    return comparisons(store.designs(), store.outcome)[experiment].finished
+    return Store(folder).results()[experiment].finished
 
 
 def stored_mean(results, dataset, method, beta=None):

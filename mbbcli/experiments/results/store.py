@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.data.dataset import digest
-from mbbcli.engine.scoring import METRICS
+from mbbcli.engine.scoring import METRICS, Metric
 from mbbcli.errors import MbbError
 from mbbcli.experiments.records import Design, Outcome, Trial
 from mbbcli.experiments.results.arrangement import setting_columns
@@ -27,12 +27,12 @@ class Store:
         """Check that `folder` is a store or can become one. This writes nothing."""
         self.folder = folder
         self._marker = folder / "store.json"
-        self._results = folder / "results.csv"
+        self._csv = folder / "results.csv"
         if folder.exists() and not folder.is_dir():
             raise MbbError(f"{folder} is a file. Results are kept in a folder.")
         # In this order, as another job may be writing the marker and then the results.
-        if self._results.exists() and not self._marker.exists():
-            raise MbbError(f"{self._results} is not from mbb. Choose another folder.")
+        if self._csv.exists() and not self._marker.exists():
+            raise MbbError(f"{self._csv} is not from mbb. Choose another folder.")
         if self._marker.exists() and self._format() > FORMAT:
             raise MbbError(f"{folder} was written by a newer mbb. Upgrade to use it.")
 
@@ -89,13 +89,17 @@ class Store:
         except (FileNotFoundError, ValidationError):
             return None
 
+    def results(
+        self, metric: Metric | None = None, against: str | None = None
+    ) -> dict[str, Comparison]:
+        return comparisons(self.designs(), self.outcome, metric, against)
+
     def _export(self) -> None:
         """Write results.csv. If another job began to meanwhile, it may know more: start again."""
         ticket, claim = self.folder / ".export", os.urandom(8).hex()
         _write(ticket, claim)
         while True:
-            results = comparisons(self.designs(), self.outcome).values()
-            _write(self._results, csv_text(tidy_rows(results)))
+            _write(self._csv, csv_text(tidy_rows(self.results().values())))
             seen, claim = claim, ticket.read_text().strip()
             if claim == seen:
                 return

@@ -10,7 +10,7 @@ import numpy as np
 
 from mbbcli.data.splits import twin_share
 from mbbcli.engine.numerics.arrays import Ints
-from mbbcli.engine.scoring import Metric, class_errors, measured
+from mbbcli.engine.scoring import Metric, class_errors, decided, measured
 from mbbcli.errors import MbbError
 from mbbcli.experiments.methods import method_named
 from mbbcli.experiments.methods.fitting import Prediction, Split
@@ -50,7 +50,7 @@ def _prepared(problem: Problem, seed: int) -> tuple[Split, dict[str, Any]]:
             "--train-share, or fewer --splits."
         )
     priors = train.class_counts() / len(train)
-    blind = Prediction(np.full(rows, (priors * split.costs).argmax()), np.tile(priors, (rows, 1)))
+    blind = Prediction(np.full(rows, decided(priors, split.costs)), np.tile(priors, (rows, 1)))
     twins = 0 if problem.source.mixture else twin_share(train, split.test)
     return split, {"twins": twins, "majority": _metrics(split, blind)}
 

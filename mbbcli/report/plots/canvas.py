@@ -79,9 +79,13 @@ def refuse_foreign(path: Path) -> None:
 
 
 def save(draw: Drawing, path: Path) -> None:
-    content = render(draw, checked_format(path))
+    write(path, render(draw, checked_format(path)))
+
+
+def write(path: Path, content: bytes) -> None:
     with written_whole(path) as stream:
         stream.write(content)
+    log.info("Wrote %s", path)
 
 
 def render(draw: Drawing, file_format: str) -> bytes:

@@ -47,10 +47,8 @@ def draw_confusion(figure: Figure, report: DiagnosisReport) -> None:
     confusion = report.found.confusion
     by_overlap = [label for pair in overlaps(confusion) for label in pair]
     shown = sorted(list(dict.fromkeys([*by_overlap, *range(len(confusion))]))[:MOST_CLASSES])
-    parts, names = (
-        confusion[np.ix_(shown, shown)],
-        [short(report.table.data.classes[k]) for k in shown],
-    )
+    parts = confusion[np.ix_(shown, shown)]
+    names = [short(report.table.data.classes[k]) for k in shown]
     longest = max(map(len, names))
     figure.set_size_inches(WIDTH, 1.1 + 0.35 * len(shown) + 0.04 * longest)
     axes, darkest = figure.subplots(), parts.max() or 1
