@@ -133,7 +133,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
         report_novelties(rows.features, classifier.encoder, classifier.schema, classifier.profile)
         stage("Predicting")
         evaluation = Evaluation(classifier, rows)
-    trained_on, share = _overlap(classifier, rows)
+    trained_on, share = _trained_on(classifier, rows)
     if trained_on:
         log.warning("These are the rows that the model trained on, so the error is too hopeful.")
     elif share:
@@ -147,7 +147,7 @@ def evaluate(model_file: Path, data: str | None, reading: Reading, output_format
         tables.show(grids[:1] if output_format == "csv" else grids, output_format)
 
 
-def _overlap(classifier: Classifier, rows: Dataset) -> tuple[bool, float | None]:
+def _trained_on(classifier: Classifier, rows: Dataset) -> tuple[bool, float | None]:
     """Whether these are the training rows, and the share that was trained on, if it is known."""
     if classifier.sketch:
         return classifier.sketch.overlap(rows.features[list(classifier.encoder.columns)])

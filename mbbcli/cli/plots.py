@@ -46,7 +46,7 @@ def plot() -> None:
     """Draw figures from stored results and models, as PNG, SVG or PDF."""
 
 
-def saved(command: Command) -> Command:
+def figure_option(command: Command) -> Command:
     """Add --out, check it before any work, and save there the drawing that `command` returns."""
 
     @click.option(
@@ -87,7 +87,7 @@ subject_options = stacked(  # MODEL [DATA], or DATA and train's flags
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Test error against β: the paper's Figure 2.
 
@@ -98,7 +98,7 @@ def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Draw
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def size(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Test error against the model's size in bytes.
 
@@ -110,7 +110,7 @@ def size(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Draw
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Each method's test error, with its interval.
 
@@ -122,7 +122,7 @@ def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Dr
 @plot.command()
 @click.option("--along", metavar="COLUMN", help="The axis. Default: where posteriors change most.")
 @subject_options
-@saved
+@figure_option
 def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
     """Posteriors and H along an axis: the paper's Figure 1.
 
@@ -137,7 +137,7 @@ def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
 @click.option("--x", metavar="COLUMN", help="The horizontal axis.")
 @click.option("--y", metavar="COLUMN", help="The vertical axis.")
 @subject_options
-@saved
+@figure_option
 def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
     """Rows, prototypes, anchors and boundary in two features.
 
@@ -154,7 +154,7 @@ def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
 @plot.command()
 @model_argument
 @click.option("--column", "wanted", multiple=True, metavar="NAME", help="Just this. Repeatable.")
-@saved
+@figure_option
 def effects(model_file: Path, wanted: Sequence[str]) -> canvas.Drawing:
     """Each column's effect against its value.
 
@@ -167,7 +167,7 @@ def effects(model_file: Path, wanted: Sequence[str]) -> canvas.Drawing:
 
 @plot.command()
 @subject_options
-@saved
+@figure_option
 def history(subject: Subject) -> canvas.Drawing:
     """Loss, boundary-ness and training error by round.
 

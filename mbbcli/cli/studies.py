@@ -40,7 +40,7 @@ from mbbcli.experiments.plan.experiment import (
     Sweeps,
     checked_value,
 )
-from mbbcli.experiments.plan.file import SHIPPED_PLAN, chosen, read_plan
+from mbbcli.experiments.plan.file import SHIPPED_PLAN, picked, read_plan
 from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
 from mbbcli.experiments.run.cluster import on_cluster
@@ -210,7 +210,7 @@ def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> 
     """Print the tables of the results that `run` or `compare --out` kept in DIR."""
     with working("Reading"):
         stored = Store(folder).results(view.metric, view.against)
-    results = chosen(only, stored, folder).values()
+    results = picked(only, stored, folder).values()
     view.check(results)
     trials = [each for one in results for cell in one.cells for each in cell.outcomes.values()]
     if waiting := trials.count(None):
@@ -218,9 +218,9 @@ def report(folder: Path, only: Sequence[str], html: Path | None, view: View) -> 
             f"{waiting} of {len(trials)} trials have not run. Repeat the command to finish."
         )
     if html:
-        from mbbcli.report.page import write_page
+        from mbbcli.report.study_page import write_study
 
-        write_page(html, results, view.table, f"Results in {folder.resolve().name}")
+        write_study(html, results, view.table, f"Results in {folder.resolve().name}")
     view.present(results)
 
 

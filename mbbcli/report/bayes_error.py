@@ -8,7 +8,7 @@ from mbbcli.engine.analysis.bayes_error import BayesError
 from mbbcli.engine.analysis.learning_curve import SLIGHT, Gain
 from mbbcli.report.tables import Grid
 
-LEAST_ROWS = 50
+FEW_ROWS = 50
 RARE = 0.05
 WIDEST_TELLING_INTERVAL = 0.15  # as a share of what missing every row would cost
 LIKE_THESE = "The error is for new rows like these. Rows from another source may do worse."
@@ -40,7 +40,7 @@ class BayesErrorReport:
     @property
     def too_few(self) -> bool:
         low, high = self.found.interval
-        return self.rows < LEAST_ROWS or high - low > WIDEST_TELLING_INTERVAL * self.at_stake
+        return self.rows < FEW_ROWS or high - low > WIDEST_TELLING_INTERVAL * self.at_stake
 
     @property
     def trivial_rule(self) -> str:
@@ -62,10 +62,10 @@ class BayesErrorReport:
         tested = "best classifier found" if is_best else "the estimator"
         lines = [
             [f"{least}, estimated", f"{found.estimate:.3f}"],
-            ["its 90% interval", span(found.interval)],
+            ["its 90% interval", from_to(found.interval)],
             *([] if self.exact is None else [[f"{least}, exact", f"{self.exact:.4f}"]]),
             [f"{tested}, on held-out rows", f"{found.held_out_error:.3f}"],
-            *([["nearest-neighbour bounds", span(bounds)]] if bounds else []),
+            *([["nearest-neighbour bounds", from_to(bounds)]] if bounds else []),
             [f"always {self.trivial_rule}", f"{found.majority_error:.3f}"],
         ]
         title = f"How low the {self.measure} can go on {name} ({self.rows:,} rows)"
@@ -83,7 +83,7 @@ class BayesErrorReport:
 
     def verdict(self) -> str:
         found = self.found
-        low, high = map(self._figure, found.interval)
+        low, high = map(self._in_prose, found.interval)
         if self.too_few:
             return (
                 f"The rows are too few to tell: the least {self.measure} may well lie anywhere "
@@ -96,7 +96,7 @@ class BayesErrorReport:
             )
         floor = (
             f"With these features, the least {self.measure} that these rows point to is about "
-            f"{self._figure(found.estimate)}."
+            f"{self._in_prose(found.estimate)}."
         )
         if not found.held_out_error:
             return f"{floor} No held-out row was missed."
@@ -107,19 +107,19 @@ class BayesErrorReport:
     def more_rows(self) -> str:
         """Whether they would help, in the same words for `diagnose`."""
         gain, measure = self.gain, self.measure
-        about = f"by about {gain.expected:.3f} ({span(gain.interval)})"
+        about = f"by about {gain.expected:.3f} ({from_to(gain.interval)})"
         if self.found.still_falling:
             return f"The {measure} is still falling: twice the rows should lower it {about}."
-        if self.rows < LEAST_ROWS:
+        if self.rows < FEW_ROWS:
             return "So few rows cannot show what more of them would gain."
         if gain.expected >= SLIGHT:
             return f"No sure fall shows, but twice the rows may lower the {measure} {about}."
         luck = f" With luck, twice as many would lower the {measure} by {gain.interval[1]:.3f}."
         return "More rows are unlikely to help." + luck * (gain.interval[1] >= SLIGHT)
 
-    def _figure(self, value: float) -> str:
+    def _in_prose(self, value: float) -> str:
         return f"{value:.3f}" if self.measure == "cost" else f"{value:.1%}"
 
 
-def span(bounds: tuple[float, float]) -> str:
+def from_to(bounds: tuple[float, float]) -> str:
     return f"{bounds[0]:.3f} to {bounds[1]:.3f}"

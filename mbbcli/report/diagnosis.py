@@ -7,7 +7,7 @@ from mbbcli.diagnose import Diagnosed
 from mbbcli.engine.analysis.labels import SURE
 from mbbcli.engine.analysis.learning_curve import SLIGHT
 from mbbcli.messages import counted, leak_notice, shortened
-from mbbcli.report.bayes_error import LIKE_THESE, BayesErrorReport, span
+from mbbcli.report.bayes_error import LIKE_THESE, BayesErrorReport, from_to
 from mbbcli.report.tables import Grid
 
 
@@ -31,7 +31,7 @@ class DiagnosisReport(Diagnosed):
         floor, measure = self.found.floor, self.table.measure
         lines = [
             ["now, on held-out rows", f"{floor.held_out_error:.3f}"],
-            ["floor, with its 90% interval", f"{floor.estimate:.3f} ({span(floor.interval)})"],
+            ["floor, with its 90% interval", f"{floor.estimate:.3f} ({from_to(floor.interval)})"],
             [f"always {self.on_floor.trivial_rule}", f"{floor.majority_error:.3f}"],
         ]
         notes = [self.on_floor.verdict(), LIKE_THESE] if self.on_floor.too_few else [LIKE_THESE]

@@ -8,7 +8,7 @@ from string import Template
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
-from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render, write
+from mbbcli.report.plots.canvas import SIGNATURE, Drawing, image_bytes, refuse_foreign, write
 from mbbcli.report.tables import Grid, printable
 
 PAGE = Template("""\
@@ -84,7 +84,7 @@ def table_html(grid: Grid) -> str:
 
 def figure_html(caption: str, draw: Drawing) -> str:
     try:
-        image = b64encode(render(draw, "svg")).decode()
+        image = b64encode(image_bytes(draw, "svg")).decode()
         body = f'<img alt="{_text(caption)}" src="data:image/svg+xml;base64,{image}">'
     except MbbError as too_crowded:
         body = f"<p>{_text(str(too_crowded))}</p>"

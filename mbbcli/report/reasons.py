@@ -18,7 +18,7 @@ from mbbcli.report.tables import Grid
 Row = dict[str, Any]
 
 STRONGEST = 5
-DIGITS = 6
+DECIMALS = 6
 FIGURES = "row", "prediction", "runner_up", "log_odds", "base"
 
 
@@ -41,9 +41,9 @@ def explained_rows(classifier: Classifier, table: TypedRows, places: Ints) -> It
             "id": dict(zip(table.ids.columns, ids[number], strict=True)),
             "prediction": classifier.classes[first],
             "runner_up": classifier.classes[second],
-            "log_odds": round(float(log_odds), DIGITS),
-            "base": round(float(base), DIGITS),
-            "contributions": (parts.round(DIGITS) + 0).tolist(),
+            "log_odds": round(float(log_odds), DECIMALS),
+            "base": round(float(base), DECIMALS),
+            "contributions": (parts.round(DECIMALS) + 0).tolist(),
             "cells": [as_typed(cell) if cell == cell else "" for cell in cells[number]],
         }
 

@@ -53,11 +53,11 @@ class Evaluation:
     def grids(self, name: str) -> list[Grid]:
         precisions = scoring.precisions(self.rows.labels, self.predicted, len(self.classes))
         lines = [
-            [*self._line(label, np.flatnonzero(self.rows.labels == place)), _figure(precision)]
+            [*self._line(label, np.flatnonzero(self.rows.labels == place)), _rounded(precision)]
             for place, (label, precision) in enumerate(zip(self.classes, precisions, strict=True))
         ]
         errors = Grid(
-            f"Error on {name}: {_figure(self.measures['error'])}",
+            f"Error on {name}: {_rounded(self.measures['error'])}",
             ["class", "rows", "wrong", "error", "95% interval", "precision"],
             [*lines, [*self._line("(all)", np.arange(len(self.rows))), "-"]],
             [] if self.rows.groups is None else ["The intervals count groups, not rows."],
@@ -66,7 +66,7 @@ class Evaluation:
         measures = Grid(
             "Other measures",
             ["measure", "value"],
-            [[MEASURES[key], _figure(self.measures[key])] for key in shown],
+            [[MEASURES[key], _rounded(self.measures[key])] for key in shown],
         )
         few = len(self.classes) <= CONFUSION_CLASSES
         return [errors, measures, self._matrix() if few else self._commonest_mistakes()]
@@ -75,8 +75,8 @@ class Evaluation:
         if not len(own):
             return [label, "0", "0", "-", "-"]
         wrong = int(self.wrong[own].sum())
-        interval = " to ".join(map(_figure, self._interval(own)))
-        return [label, str(len(own)), str(wrong), _figure(wrong / len(own)), interval]
+        interval = " to ".join(map(_rounded, self._interval(own)))
+        return [label, str(len(own)), str(wrong), _rounded(wrong / len(own)), interval]
 
     def _interval(self, own: Ints) -> tuple[float, float]:
         wrong, rows = self.wrong[own], float(len(own))
@@ -109,5 +109,5 @@ class Evaluation:
         )
 
 
-def _figure(value: float | None) -> str:
+def _rounded(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"

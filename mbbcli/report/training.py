@@ -77,28 +77,29 @@ def overview(classifier: Classifier, title: str, lines: list[list[str]], notes: 
 def _outlook_lines(classifier: Classifier) -> list[list[str]]:
     if not (outlook := classifier.outlook):
         return []
-    figure = partial(_figure, unknown="unknown" if outlook.interpolated else "too few rows to tell")
-    expected = figure(outlook.expected_error)
+    unknown = "unknown" if outlook.interpolated else "too few rows to tell"
+    text = partial(_loss_text, unknown=unknown)
+    expected = text(outlook.expected_error)
     group = outlook.unseen_group
     if outlook.held_out_rows:
         expected += f", from {counted(outlook.held_out_rows, 'held-out row')}"
     lines = [
         ["error to expect on new rows", expected],
-        *([[f"on rows with a new {quoted(group.column)}", figure(group.error)]] if group else []),
-        ["error of always naming the largest class", figure(outlook.majority_error)],
+        *([[f"on rows with a new {quoted(group.column)}", text(group.error)]] if group else []),
+        ["error of always naming the largest class", text(outlook.majority_error)],
     ]
     if outlook.constant_cost is None:
         return lines
     stakes = classifier.costs * np.array(classifier.counts)
     loss = "balanced error" if np.allclose(stakes[stakes > 0], stakes.max()) else "mean cost"
     return [
-        [f"{loss} to expect", figure(outlook.expected_cost)],
-        [f"{loss} of naming one class", figure(outlook.constant_cost)],
+        [f"{loss} to expect", text(outlook.expected_cost)],
+        [f"{loss} of naming one class", text(outlook.constant_cost)],
         *lines,
     ]
 
 
-def _figure(loss: float | None, unknown: str) -> str:
+def _loss_text(loss: float | None, unknown: str) -> str:
     if loss is None:
         return unknown
     return f"{loss:.3f}" if loss == 0 or 0.0005 <= loss < 1e6 else f"{loss:.3g}"

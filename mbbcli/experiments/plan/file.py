@@ -28,12 +28,12 @@ SHIPPED_PLAN = SHIPPED.with_name("experiments.yaml")
 
 
 def read_plan(path: Path, only: Collection[str] = ()) -> dict[str, Experiment]:
-    experiments = chosen(only, read_yaml(path, Plan).experiments, path)
+    experiments = picked(only, read_yaml(path, Plan).experiments, path)
     refuse_too_many(sum(experiment.most_trials for experiment in experiments.values()))
     return experiments
 
 
-def chosen(only: Collection[str], experiments: Mapping[str, Item], place: Path) -> dict[str, Item]:
+def picked(only: Collection[str], experiments: Mapping[str, Item], place: Path) -> dict[str, Item]:
     """The experiments named in `only`, or else all."""
     for name in only:
         if name not in experiments:

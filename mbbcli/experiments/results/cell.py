@@ -144,7 +144,7 @@ class Cell:
         return max((each.bytes for each in self.finished.values() if each.bytes), default=None)
 
     @property
-    def printed(self) -> dict[tuple[str, float | None], float]:
+    def papers_table(self) -> dict[tuple[str, float | None], float]:
         """The paper's errors by method and β, if this is one of its data sets and methods.
 
         No column of a sweep is the paper's more than the next, but any estimator will do.
@@ -161,7 +161,7 @@ class Cell:
 
     @property
     def paper(self) -> float | None:
-        return self.printed.get((self.arm.method, self.arm.beta))
+        return self.papers_table.get((self.arm.method, self.arm.beta))
 
 
 def assignments(settings: dict[str, Any]) -> list[str]:

@@ -13,7 +13,7 @@ from mbbcli.report.plots.scene import Scene
 POINTS = 600
 TRIAL_POINTS = 15
 TRIAL_AXES = 100
-MAX_CURVES = 6
+SHOWN_CLASSES = 6
 
 
 def draw_boundaryness(figure: Figure, scene: Scene, along: str | None) -> None:
@@ -25,7 +25,7 @@ def draw_boundaryness(figure: Figure, scene: Scene, along: str | None) -> None:
     curves = {"-": estimate}
     if scene.mixture:
         curves["--"] = scene.mixture.posteriors(line.to_numpy())
-    labels = np.sort(np.argsort(-estimate.max(axis=0))[:MAX_CURVES]).tolist()
+    labels = np.sort(np.argsort(-estimate.max(axis=0))[:SHOWN_CLASSES]).tolist()
 
     figure.set_size_inches(5.6, 3.9)
     upper, lower = figure.subplots(2, sharex=True)

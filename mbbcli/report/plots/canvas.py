@@ -79,7 +79,7 @@ def refuse_foreign(path: Path) -> None:
 
 
 def save(draw: Drawing, path: Path) -> None:
-    write(path, render(draw, checked_format(path)))
+    write(path, image_bytes(draw, checked_format(path)))
 
 
 def write(path: Path, content: bytes) -> None:
@@ -88,7 +88,7 @@ def write(path: Path, content: bytes) -> None:
     log.info("Wrote %s", path)
 
 
-def render(draw: Drawing, file_format: str) -> bytes:
+def image_bytes(draw: Drawing, file_format: str) -> bytes:
     installed = set(fontManager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in JAPANESE_FONTS if name in installed), "sans-serif"]
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # notes on font weights

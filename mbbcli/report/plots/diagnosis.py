@@ -7,12 +7,12 @@ from mbbcli.engine.analysis.labels import overlaps
 from mbbcli.report.diagnosis import DiagnosisReport
 from mbbcli.report.plots.canvas import GREY, colour, legend_below, short
 
-WIDTH = 6.0  # inches
+FIGURE_WIDTH = 6.0  # inches
 MOST_CLASSES = 10
 
 
 def draw_curve(figure: Figure, report: DiagnosisReport) -> None:
-    figure.set_size_inches(WIDTH, 2.9)
+    figure.set_size_inches(FIGURE_WIDTH, 2.9)
     axes, floor, gain = figure.subplots(), report.found.floor, report.found.gain
     sizes, errors = zip(*report.found.curve, strict=True)
     twice, expected = 2 * sizes[-1], errors[-1] - gain.expected
@@ -33,7 +33,7 @@ def draw_curve(figure: Figure, report: DiagnosisReport) -> None:
 def draw_columns(figure: Figure, report: DiagnosisReport, most: int) -> None:
     """A possible leak has a colour of its own."""
     shown, leaks = report.found.columns[:most], set(report.found.giveaways)
-    figure.set_size_inches(WIDTH, 0.6 + 0.24 * len(shown))
+    figure.set_size_inches(FIGURE_WIDTH, 0.6 + 0.24 * len(shown))
     axes, places = figure.subplots(), range(len(shown))
     colours = [colour(int(not leaks.isdisjoint(each.columns))) for each in shown]
     axes.barh(places, [each.importance for each in shown], height=0.7, color=colours)
@@ -50,7 +50,7 @@ def draw_confusion(figure: Figure, report: DiagnosisReport) -> None:
     parts = confusion[np.ix_(shown, shown)]
     names = [short(report.table.data.classes[k]) for k in shown]
     longest = max(map(len, names))
-    figure.set_size_inches(WIDTH, 1.1 + 0.35 * len(shown) + 0.04 * longest)
+    figure.set_size_inches(FIGURE_WIDTH, 1.1 + 0.35 * len(shown) + 0.04 * longest)
     axes, darkest = figure.subplots(), parts.max() or 1
     axes.pcolormesh(parts, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white")
     for row, column in np.argwhere(parts >= 0.0005):

@@ -147,7 +147,8 @@ def _draw_bayes_error(line: Callable[..., Line2D], cell: Cell) -> Key:
 
 def _draw_papers_points(axes: Axes, cells: list[Cell]) -> Key:
     """Its Table 2. β = 0 and cv have no place on the axis, so they stand at its ends."""
-    printed = {k: v for cell in cells if cell.metric == "error" for k, v in cell.printed.items()}
+    tables = (cell.papers_table for cell in cells if cell.metric == "error")
+    printed = {column: error for table in tables for column, error in table.items()}
     key: Key = {}
     for (method, beta), error in printed.items():
         if beta:

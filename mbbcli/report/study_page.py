@@ -13,7 +13,7 @@ from mbbcli.report.studies import study_grids
 PANELS_A_FIGURE = 12
 
 
-def write_page(path: Path, results: Collection[Comparison], table: str | None, title: str) -> None:
+def write_study(path: Path, results: Collection[Comparison], table: str | None, title: str) -> None:
     parts = [
         '<p><a href="#figures">Figures</a> · <a href="#tables">Tables</a></p>',
         '<h2 id="figures">Figures</h2>',
