@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy.stats import binomtest
 from sklearn import metrics
+
+from mbbcli.cli import main
 
 SAVED = Path(__file__).parent.parent / "saved_models"
 LABELS = np.array(["007", "NA", "猫, 犬", "-"])
@@ -38,11 +42,18 @@ def json_of(result):
     return json.loads(result.stdout)
 
 
-@pytest.fixture
-def model(mbb, tmp_path):
-    result = mbb("train", "-", "--out", tmp_path / "pets.npz", input=text(pets(120, 0)))
+@pytest.fixture(scope="module")
+def trained_once(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pets") / "pets.npz"
+    result = CliRunner().invoke(main, ["train", "-", "--out", str(path)], text(pets(120, 0)))
     assert result.exit_code == 0, result.stderr
-    return tmp_path / "pets.npz"
+    return path
+
+
+@pytest.fixture
+def model(trained_once, tmp_path):
+    """The test's own copy."""
+    return Path(shutil.copy(trained_once, tmp_path))
 
 
 def test_a_catalog_set_is_tested_on_the_other_half_of_its_split(mbb, tmp_path):
@@ -347,12 +358,10 @@ def test_units_and_a_wild_cell_leave_the_error_alone(mbb, tmp_path):
         result = mbb("evaluate", tmp_path / "m.npz", "-", "--format", "json", input=test)
         return json_of(result)["error"]
 
-    def mean_error(change, wild=False):
-        return np.mean([error(change, seed, wild) for seed in range(5)])
-
-    assert error(lambda x: x * 1e-6) == error(lambda x: x) == error(lambda x: x * 1e6)
-    assert error(lambda x: x + 1e9) == error(lambda x: x)
-    assert mean_error(lambda x: x, wild=True) < mean_error(lambda x: x) + 0.04
+    plain, wild = ([error(lambda x: x, seed, wild) for seed in range(5)] for wild in (False, True))
+    assert error(lambda x: x * 1e-6) == plain[0] == error(lambda x: x * 1e6)
+    assert error(lambda x: x + 1e9) == plain[0]
+    assert np.mean(wild) < np.mean(plain) + 0.04
 
 
 def test_evaluate_imports_nothing_heavy(mbb, tmp_path):

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,13 @@ import pandas as pd
 import pytest
 
 PATIENCE = 120  # seconds; only a hang reaches it
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _libraries():
+    """Workers are forked from this process, and each would otherwise load these for a second."""
+    for name in ("lightgbm", "scipy.optimize", "sklearn.ensemble", "sklearn.linear_model"):
+        import_module(name)
 
 
 @pytest.fixture(autouse=True)

@@ -31,15 +31,13 @@ def test_a_repeated_setting_is_swept_and_each_beta_is_set_against_its_own_zero(a
         assert (penalised["won"], penalised["lost"]) == (sum(gaps < 0), sum(gaps > 0))
 
 
-@pytest.mark.parametrize(
-    ("against", "baseline"),
-    [("kmeans", "kmeans"), ("beta=1e-4", "mbb β=0.0001"), ("mbb β=0.001", "mbb β=0.001")],
-)
-def test_a_baseline_is_named_by_its_label_or_a_part_of_it(mbb, as_json, against, baseline):
+def test_a_baseline_is_named_by_its_label_or_a_part_of_it(mbb, as_json):
     as_json("compare", "t.csv", *QUICK, "--method", "kmeans", "--beta", 1e-3, "--beta", 1e-4)
-    results = as_json("report", "out", "--against", against)["results"]
-    assert [one["against"] for one in results if one["label"] != baseline] == [baseline] * 2
-    assert f"from {baseline}" in mbb("report", "out", "--against", against).stdout
+    baselines = {"kmeans": "kmeans", "beta=1e-4": "mbb β=0.0001", "mbb β=0.001": "mbb β=0.001"}
+    for against, baseline in baselines.items():
+        results = as_json("report", "out", "--against", against)["results"]
+        assert [one["against"] for one in results if one["label"] != baseline] == [baseline] * 2
+        assert f"from {baseline}" in mbb("report", "out", "--against", against).stdout
     assert mbb("report", "out", "--against", "mbb").exit_code == 2
 
 

@@ -226,15 +226,16 @@ def test_letters_with_no_font_get_one_notice(mbb, tmp_path, recwarn, monkeypatch
     assert not recwarn
 
 
-@pytest.mark.parametrize("figure", ["boundary", "boundaryness", "history"])
 @pytest.mark.parametrize("data", ["gmm300", "t.csv"])
-def test_a_saved_model_gives_the_figure_that_its_data_give(mbb, tmp_path, figure, data):
+def test_a_saved_model_gives_the_figures_that_its_data_give(mbb, tmp_path, data):
     write_table(tmp_path / "t.csv", ("a", "b"), list("uvw"))
     flags = ["--seed", 3, "--prototypes", 2]
     mbb("train", data, *flags, "--out", "model")
-    mbb("plot", figure, data, *flags, "--out", "a.svg")
-    mbb("plot", figure, "model", *([data] if data == "t.csv" else []), "--out", "b.svg")
-    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+    for figure in ("boundary", "boundaryness", "history"):
+        of_data, of_model = Path(f"{figure}-a.svg"), Path(f"{figure}-b.svg")
+        mbb("plot", figure, data, *flags, "--out", of_data)
+        mbb("plot", figure, "model", *([data] if data == "t.csv" else []), "--out", of_model)
+        assert of_data.read_bytes() == of_model.read_bytes(), figure
 
 
 @pytest.mark.parametrize("figure", ["boundaryness", "history"])
