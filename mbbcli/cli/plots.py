@@ -10,17 +10,25 @@ from typing import Any
 import click
 
 from mbbcli.classifier import Classifier
-from mbbcli.cli.completion import DATA
 from mbbcli.cli.costs import cost_options
-from mbbcli.cli.models import model_argument
-from mbbcli.cli.options import Command, Decorator, seed_option, settings_options, threads_option
+from mbbcli.cli.options import (
+    DATA,
+    FILE,
+    FOLDER,
+    Command,
+    model_argument,
+    passed_as,
+    seed_option,
+    stacked,
+    threads_option,
+)
 from mbbcli.cli.progress import working
 from mbbcli.cli.reading import reading_options
+from mbbcli.cli.settings import settings_options
 from mbbcli.cli.subjects import DRAWN_MODEL, Subject
 from mbbcli.data.tables.names import find_name
 from mbbcli.errors import MbbError
 from mbbcli.experiments.results.cell import Cell
-from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
 from mbbcli.messages import quoted
 from mbbcli.report.plots import canvas
@@ -38,12 +46,12 @@ def plot() -> None:
     """Draw figures from stored results and models, as PNG, SVG or PDF."""
 
 
-def saved(command: Command) -> Command:
+def figure_option(command: Command) -> Command:
     """Add --out, check it before any work, and save there the drawing that `command` returns."""
 
     @click.option(
         "--out",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FILE,
         default=f"{command.__name__}.png",
         show_default=True,
         help="The figure's file: .png, .svg or .pdf.",
@@ -53,52 +61,33 @@ def saved(command: Command) -> Command:
         canvas.checked_format(out)
         with working("Drawing"):
             canvas.save(command(**options), out)
-        log.info("Wrote %s", out)
 
     return save
 
 
-def study_options(command: Command) -> Command:
-    return _stacked(
-        command,
-        click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path)),
-        click.option("--only", metavar="NAME", help="The experiment, if DIR holds several."),
-        click.option(
-            "--dataset", "datasets", multiple=True, metavar="NAME", help="Just this. Repeatable."
-        ),
-    )
-
-
-def subject_options(command: Command) -> Command:
-    """`MODEL [DATA]`, or `DATA` and train's flags. The command gets them as `subject`."""
-
-    @wraps(command)
-    def gather(**options: Any) -> None:
-        parts = {field.name: options.pop(field.name) for field in fields(Subject)}
-        command(subject=Subject(**parts), **options)
-
-    return _stacked(
-        gather,
-        click.argument("first", metavar="MODEL|DATA", type=DATA),
-        click.argument("second", metavar="[DATA]", required=False, type=DATA),
-        click.option("--title", help="In place of the data's and the method's name; '' for none."),
-        settings_options(DRAWN_MODEL),
-        cost_options,
-        seed_option,
-        threads_option,
-        reading_options,
-    )
-
-
-def _stacked(command: Command, *decorators: Decorator) -> Command:
-    for decorator in reversed(decorators):
-        command = decorator(command)
-    return command
+study_options = stacked(
+    click.argument("folder", metavar="DIR", type=FOLDER),
+    click.option("--only", metavar="NAME", help="The experiment, if DIR holds several."),
+    click.option(
+        "--dataset", "datasets", multiple=True, metavar="NAME", help="Just this. Repeatable."
+    ),
+)
+subject_options = stacked(  # MODEL [DATA], or DATA and train's flags
+    click.argument("first", metavar="MODEL|DATA", type=DATA),
+    click.argument("second", metavar="[DATA]", required=False, type=DATA),
+    click.option("--title", help="In place of the data's and the method's name; '' for none."),
+    settings_options(model=DRAWN_MODEL),
+    cost_options,
+    seed_option,
+    threads_option,
+    reading_options,
+    passed_as("subject", Subject, [field.name for field in fields(Subject)]),
+)
 
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Test error against β: the paper's Figure 2.
 
@@ -109,7 +98,7 @@ def beta(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Draw
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def size(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Test error against the model's size in bytes.
 
@@ -121,7 +110,7 @@ def size(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Draw
 
 @plot.command()
 @study_options
-@saved
+@figure_option
 def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Drawing:
     """Each method's test error, with its interval.
 
@@ -133,7 +122,7 @@ def errors(folder: Path, only: str | None, datasets: Sequence[str]) -> canvas.Dr
 @plot.command()
 @click.option("--along", metavar="COLUMN", help="The axis. Default: where posteriors change most.")
 @subject_options
-@saved
+@figure_option
 def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
     """Posteriors and H along an axis: the paper's Figure 1.
 
@@ -148,7 +137,7 @@ def boundaryness(subject: Subject, along: str | None) -> canvas.Drawing:
 @click.option("--x", metavar="COLUMN", help="The horizontal axis.")
 @click.option("--y", metavar="COLUMN", help="The vertical axis.")
 @subject_options
-@saved
+@figure_option
 def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
     """Rows, prototypes, anchors and boundary in two features.
 
@@ -165,7 +154,7 @@ def boundary(subject: Subject, x: str | None, y: str | None) -> canvas.Drawing:
 @plot.command()
 @model_argument
 @click.option("--column", "wanted", multiple=True, metavar="NAME", help="Just this. Repeatable.")
-@saved
+@figure_option
 def effects(model_file: Path, wanted: Sequence[str]) -> canvas.Drawing:
     """Each column's effect against its value.
 
@@ -178,7 +167,7 @@ def effects(model_file: Path, wanted: Sequence[str]) -> canvas.Drawing:
 
 @plot.command()
 @subject_options
-@saved
+@figure_option
 def history(subject: Subject) -> canvas.Drawing:
     """Loss, boundary-ness and training error by round.
 
@@ -192,8 +181,7 @@ def _cells(
     folder: Path, only: str | None, datasets: Sequence[str], rank: Callable[[list[Cell]], int]
 ) -> list[Cell]:
     """Of the experiment named `only`, or else of the first of the highest `rank`."""
-    store = Store(folder)
-    stored = comparisons(store.designs(), store.outcome)
+    stored = Store(folder).results()
     if not (names := [name for name in stored if stored[name].finished]):
         raise MbbError(f"No trial in {folder} has finished. Repeat the command that began them.")
     if only:

@@ -1,6 +1,5 @@
 """Tables and figures on an HTML page that needs no other file."""
 
-import logging
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -9,8 +8,7 @@ from string import Template
 
 from mbbcli import __version__
 from mbbcli.errors import MbbError
-from mbbcli.files import written_whole
-from mbbcli.report.plots.canvas import SIGNATURE, Drawing, refuse_foreign, render
+from mbbcli.report.plots.canvas import SIGNATURE, Drawing, image_bytes, refuse_foreign, write
 from mbbcli.report.tables import Grid, printable
 
 PAGE = Template("""\
@@ -48,8 +46,6 @@ $body
 </html>
 """)
 
-log = logging.getLogger(__name__)
-
 
 def write_html(path: Path, title: str, parts: Iterable[str]) -> None:
     """`title` is plain text, and `parts` are HTML."""
@@ -57,9 +53,7 @@ def write_html(path: Path, title: str, parts: Iterable[str]) -> None:
     page = PAGE.substitute(
         signature=SIGNATURE, version=__version__, title=_text(title), body="\n".join(parts)
     )
-    with written_whole(path) as stream:
-        stream.write(page.encode())
-    log.info("Wrote %s", path)
+    write(path, page.encode())
 
 
 def _text(text: str) -> str:
@@ -90,7 +84,7 @@ def table_html(grid: Grid) -> str:
 
 def figure_html(caption: str, draw: Drawing) -> str:
     try:
-        image = b64encode(render(draw, "svg")).decode()
+        image = b64encode(image_bytes(draw, "svg")).decode()
         body = f'<img alt="{_text(caption)}" src="data:image/svg+xml;base64,{image}">'
     except MbbError as too_crowded:
         body = f"<p>{_text(str(too_crowded))}</p>"

@@ -20,7 +20,6 @@ from mbbcli.cli import main
 from mbbcli.data.dataset import Dataset
 from mbbcli.data.sources import open_source
 from mbbcli.engine.settings import Settings
-from mbbcli.experiments.results.comparison import comparisons
 from mbbcli.experiments.results.store import Store
 from mbbcli.report.plots import canvas
 from mbbcli.report.plots.boundary import draw_boundary
@@ -86,8 +85,7 @@ def results(tmp_path_factory):
 
 
 def cells_in(folder, experiment):
-    store = Store(folder)
-    return comparisons(store.designs(), store.outcome)[experiment].finished
+    return Store(folder).results()[experiment].finished
 
 
 def stored_mean(results, dataset, method, beta=None):
@@ -228,15 +226,25 @@ def test_letters_with_no_font_get_one_notice(mbb, tmp_path, recwarn, monkeypatch
     assert not recwarn
 
 
-@pytest.mark.parametrize("figure", ["boundary", "boundaryness", "history"])
 @pytest.mark.parametrize("data", ["gmm300", "t.csv"])
-def test_a_saved_model_gives_the_figure_that_its_data_give(mbb, tmp_path, figure, data):
+def test_a_saved_model_gives_the_figures_that_its_data_give(mbb, tmp_path, data):
     write_table(tmp_path / "t.csv", ("a", "b"), list("uvw"))
     flags = ["--seed", 3, "--prototypes", 2]
     mbb("train", data, *flags, "--out", "model")
-    mbb("plot", figure, data, *flags, "--out", "a.svg")
-    mbb("plot", figure, "model", *([data] if data == "t.csv" else []), "--out", "b.svg")
-    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+    for figure in ("boundary", "boundaryness", "history"):
+        of_data, of_model = Path(f"{figure}-a.svg"), Path(f"{figure}-b.svg")
+        mbb("plot", figure, data, *flags, "--out", of_data)
+        mbb("plot", figure, "model", *([data] if data == "t.csv" else []), "--out", of_model)
+        assert of_data.read_bytes() == of_model.read_bytes(), figure
+
+
+@pytest.mark.parametrize("figure", ["boundaryness", "history"])
+@pytest.mark.parametrize("subject", [["t.csv", "--estimator", "kernel"], ["m.npz", "t.csv"]])
+def test_independent_turns_off_the_search_for_copies(mbb, monkeypatch, figure, subject):
+    write_table("t.csv", ("a", "b"))
+    mbb("train", "t.csv", "--model", "prototypes", "--estimator", "kernel", "--out", "m.npz")
+    monkeypatch.delattr("mbbcli.engine.folds.folding.copy_sets")
+    assert mbb("plot", figure, *subject, "--independent", "--out", "f.svg").exit_code == 0
 
 
 def test_two_columns_of_a_wider_table_by_name_or_number(mbb, tmp_path):

@@ -79,12 +79,16 @@ def refuse_foreign(path: Path) -> None:
 
 
 def save(draw: Drawing, path: Path) -> None:
-    content = render(draw, checked_format(path))
+    write(path, image_bytes(draw, checked_format(path)))
+
+
+def write(path: Path, content: bytes) -> None:
     with written_whole(path) as stream:
         stream.write(content)
+    log.info("Wrote %s", path)
 
 
-def render(draw: Drawing, file_format: str) -> bytes:
+def image_bytes(draw: Drawing, file_format: str) -> bytes:
     installed = set(fontManager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in JAPANESE_FONTS if name in installed), "sans-serif"]
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # notes on font weights
