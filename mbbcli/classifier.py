@@ -46,9 +46,9 @@ class EstimatedRows(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, settings: Settings, seed: int, independent: bool = False) -> Self:
         settings.lineup.load()  # that is start-up, and no part of the fit's time
-        began = perf_counter()
-        prepared = Prepared.of(data, seed, independent)
         with one_thread():
+            began = perf_counter()
+            prepared = Prepared.of(data, seed, independent)
             estimate = estimated(prepared.rows, settings, seed)
         return cls(prepared, estimate, perf_counter() - began)
 

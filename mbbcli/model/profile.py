@@ -33,12 +33,13 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, features: pd.DataFrame, encoder: Encoder, rule: Posteriors) -> Self:
-        rows, levels = encoder.unrounded().transform(features), encoder.levels
+        scores, levels = encoder.unrounded().transform, encoder.levels
         width = len(levels)
         used = np.unique(feature_columns(rule, width))
         kept = used if width > WIDE else np.arange(width)
         size = int(np.clip(SAMPLE_CELLS // max(len(kept), 1), *SAMPLE_ROWS))
-        x = some_rows(rows, size)[:, kept]
+        rows = scores(features.iloc[some_rows(np.arange(len(features)), size)])
+        x = rows[:, kept]
         # Explaining takes time in proportion to the columns times the made-up rows.
         halvings = 7 if width <= 8 else 5 if len(used) <= 20 else 4 if len(used) <= 48 else 3
         made_up = _made_up_rows(x, levels[kept], halvings)
@@ -50,6 +51,7 @@ class Profile(NamedTuple):
         if not (isinstance(rule, Trained) and isinstance(rule.model, Prototypes)):
             return cls(background, counts, used[:0], np.zeros((0, 0), np.float32), used[:0])
         winners = _winners(rule, encoder.transform(features))
+        rows = rows if len(rows) == len(features) else scores(features)
         return cls(background, counts, *_typical(rows, levels, used, winners, rule.model))
 
     def arrays(self) -> Arrays:
@@ -85,22 +87,24 @@ def _made_up_rows(x: Floats, levels: Ints, halvings: int) -> Floats:
     """
     z = np.nan_to_num(np.where(levels, x, x.clip(-3, 3)), nan=3).astype(np.float32)
     z /= z.std(axis=0).clip(1e-6)
-    groups = [z]
-    while len(groups) < 2**halvings and len(groups[-1]) >= 2 * LEAST_ROWS:
-        groups = [half for group in groups for half in _halves(group)]
-    ranks = np.argsort(np.argsort([group.mean(axis=0) for group in groups], axis=0), axis=0)
+    count = 2 ** int(np.clip(np.log2(len(z) / LEAST_ROWS), 0, halvings))
+    groups = z[None, : len(z) - len(z) % count]
+    while len(groups) < count:
+        groups = _halves(groups)
+    ranks = groups.mean(axis=1).argsort(axis=0).argsort(axis=0)
     below, above = _neighbours(np.sort(x, axis=0), (ranks + 0.5) / len(groups), len(x))
     return np.where(levels, below, (below + above) / 2)
 
 
-def _halves(z: Floats) -> list[Floats]:
-    """Across the direction of most spread, which a few steps of power iteration find."""
-    centred = z - z.mean(axis=0)
-    along = centred.sum(axis=1)
+def _halves(groups: Floats) -> Floats:
+    """(g, n, d) → (2g, n / 2, d), across the direction of most spread, found by power iteration."""
+    centred = groups - groups.mean(axis=1, keepdims=True)
+    along = centred.sum(axis=2, keepdims=True)
     for _ in range(4):
-        along = centred @ (along @ centred)
-        along /= np.abs(along).max() or 1
-    return np.array_split(z[np.argsort(along)], 2)
+        along = centred @ (centred.mT @ along)
+        along /= np.abs(along).max(axis=1, keepdims=True).clip(1e-30)
+    ordered: Floats = groups[np.arange(len(groups))[:, None], along[..., 0].argsort(axis=1)]
+    return ordered.reshape(2 * len(groups), groups.shape[1] // 2, groups.shape[2])
 
 
 def _neighbours(ordered: Floats, shares: Floats, count: Any) -> tuple[Floats, Floats]:

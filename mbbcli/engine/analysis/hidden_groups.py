@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mbbcli.engine.numerics.arrays import Ints
+from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.numerics.columns import distinct_counts
 from mbbcli.engine.rows import Rows
 
@@ -23,13 +23,23 @@ def hidden_group(rows: Rows, rng: np.random.Generator) -> tuple[int, Ints] | Non
     for column in np.flatnonzero(recurs).tolist():
         own = shuffled if rows.levels[column] else shuffled[:SOME_ROWS]
         own = own[np.argsort(rows.x[own, column], kind="stable")]
-        steps, differs = np.diff(rows.x[own, column]), np.diff(rows.labels[own]) != 0
-        within, between = differs[steps == 0], differs[steps > 0]
-        # Where neighbouring numbers agree too, the column is a measurement.
-        is_name = rows.levels[column] or between.mean() > chance / 2
-        if 3 * len(within) >= len(own) and len(between) >= LEAST_VALUES - 1 and is_name:
+        own = own[~np.isnan(rows.x[own, column])]
+        values, known = rows.x[own, column], rows.labels[own]
+        within = (np.diff(known) != 0)[np.diff(values) == 0]
+        if 3 * len(within) < len(own) or len(own) - len(within) < LEAST_VALUES:
+            continue
+        if rows.levels[column] or not _is_measurement(values, known, rng):
             found[column] = (within.sum() + 1) / len(within)
     if not found or min(found.values()) > MOST_DISAGREEMENT * chance:
         return None
     column = min(found, key=found.__getitem__)
     return column, np.unique(rows.x[:, column], return_inverse=True, equal_nan=False)[1]
+
+
+def _is_measurement(ordered: Floats, labels: Ints, rng: np.random.Generator) -> bool:
+    """Whether rows of neighbouring values agree clearly more than those of any two values."""
+    firsts = ordered.searchsorted(ordered[ordered < ordered[-1]], "right")
+    neighbours = rng.integers(firsts, ordered.searchsorted(ordered[firsts], "right"))
+    others = rng.permutation(len(labels))
+    far_apart = (labels != labels[others])[ordered != ordered[others]]
+    return bool(np.mean(labels[: len(neighbours)] != labels[neighbours]) < 2 / 3 * far_apart.mean())

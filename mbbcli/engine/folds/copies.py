@@ -89,12 +89,17 @@ def copy_sets(rows: Rows, rng: np.random.Generator, gaps: Sequence[float]) -> In
 
 
 def joined(count: int, left: Ints, right: Ints) -> Ints:
-    """A number for each of `count` things, which all share that are linked through pairs."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    """A number for each of `count` things, which all share that are linked through pairs.
 
-    links = coo_array((np.ones(len(left)), (left, right)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(np.intp)
+    Importing scipy's search would take longer than a whole small fit.
+    """
+    roots = np.arange(count)
+    while (apart := roots[left] != roots[right]).any():
+        left, right = roots[left[apart]], roots[right[apart]]
+        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
+        while (roots[roots] != roots).any():
+            roots = roots[roots]
+    return np.unique(roots, return_inverse=True)[1]
 
 
 def _beyond(seen: NDArray[np.bool_], by_chance: NDArray[np.bool_], factor: float) -> bool:

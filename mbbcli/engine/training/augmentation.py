@@ -98,10 +98,11 @@ class Augmenter:
         """
         if not len(estimate.held_out):
             return STRENGTHS[-1]
-        doubts, f = [], estimate.quick or estimate.posteriors
-        for strength in STRENGTHS:
-            points = self.points(f, self._rows, strength, PROBES, np.random.default_rng(0))
-            doubts.append(np.mean(points.weights * (1 - squared_norms(points.posteriors))))
+        rng = np.random.default_rng(0)
+        drawn, weights = self._rows.draw(PROBES, rng)
+        x = np.vstack([self._changed(self._rows.x[drawn], rng, each) for each in STRENGTHS])
+        sureness = squared_norms((estimate.quick or estimate.posteriors)(x))
+        doubts = np.average(1 - sureness.reshape(len(STRENGTHS), -1), axis=1, weights=weights)
         usual = LIKE_NEW_ROWS * np.mean(1 - squared_norms(estimate.held_out))
         return float(np.interp(usual, np.maximum.accumulate(doubts), STRENGTHS))
 

@@ -71,6 +71,8 @@ def log_odds_slope(shares: Floats, gaps: Floats, weights: Floats) -> float:
             moments @ (fitted * (1 - fitted) * gaps) + 1e-12
         )
         slope = min(max(slope + step, slope / 2), 3 * slope)
+        if abs(step) < slope / 8:  # what then remains is of the order of this share's square
+            break
     return slope
 
 
