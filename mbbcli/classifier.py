@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, Self
@@ -103,8 +102,7 @@ class Classifier:
             if not shared:
                 prepared.report(data)
                 sketch = Sketch.of(data.features[list(encoder.columns)], bool(folding.copies))
-                estimator = partial(estimated, settings=settings, seed=seed)
-                outlook = Outlook.of(prepared, estimate, found.marks, costs, estimator, seed)
+                outlook = Outlook.of(prepared, estimate, found.marks, costs, seed)
             encoder = encoder.unrounded() if absorbs_scaling(found.rule) else encoder
             profile = None if shared else Profile.of(data.features, encoder, found.rule)
         schema = schema or Schema.plain(encoder.columns, tuple(encoder.categories))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.data.frames import as_frame, training_rows
 from mbbcli.engine.analysis.diagnosis import Diagnosis, Progress, Refits, diagnosed, refitted
 from mbbcli.engine.analysis.labels import overlaps
-from mbbcli.engine.analysis.subsets import raced_once
+from mbbcli.engine.fit import estimated
 from mbbcli.engine.folds.splitters import cross_validation_folds
 from mbbcli.engine.numerics.arrays import stream
 from mbbcli.engine.settings import Settings, checked_settings
@@ -86,10 +85,9 @@ class Examined(NamedTuple):
             rows = replace(rows, folds=cross_validation_folds(rows, stream(seed, "folds")))
         with one_thread():
             progress("Learning from all rows")
-            new_stream = partial(stream, seed, settings.estimator)
-            from_all, estimator = raced_once(settings.lineup.members, rows, new_stream)
+            from_all = estimated(rows, settings, seed)
             progress("Learning from half of them")
-            refits = refitted(rows, weights, from_all, estimator, stream(seed, "evidence"))
+            refits = refitted(rows, weights, from_all, stream(seed, "evidence"))
         measure = "cost" if costs.of else "balanced error" if costs.balance else "error"
         return cls(data, prepared, measure, seed, refits)
 

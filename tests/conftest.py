@@ -1,8 +1,10 @@
+import compileall
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +14,11 @@ from mbbcli.cli import main
 
 ROOT = Path(__file__).parent.parent
 
+# Tests start many processes beside each other. None should compile the package anew, or keep a
+# core busy with idle threads.
+compileall.compile_dir(ROOT / "mbbcli", quiet=1)
+os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
@@ -19,8 +26,8 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _private_cache(tmp_path_factory, monkeypatch):
     """No test sees the user's downloads, and a stray fetch meets an empty folder, not UCI."""
-    monkeypatch.setenv("MBB_DATA_DIR", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.setenv("MBB_MIRROR", str(tmp_path_factory.mktemp("mirror")))
+    for name in "MBB_DATA_DIR", "MBB_MIRROR":
+        monkeypatch.setenv(name, mkdtemp(dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture

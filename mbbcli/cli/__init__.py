@@ -19,7 +19,9 @@ from mbbcli.report.tables import printable
 
 # Apple's Accelerate reads this as NumPy loads, and cannot be limited afterwards.
 os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
-# Python would search the libraries' objects for garbage as it exits, for a sixth of a second.
+# Python would search the libraries' objects for garbage as they load and as it exits, for half a
+# second in all.
+gc.set_threshold(100_000)
 atexit.register(gc.freeze)
 
 # A command's module loads only when it runs, so that `mbb --help` imports no NumPy.

@@ -10,6 +10,7 @@ import click
 from mbbcli.cli.options import Decorator, passed_as, single_option, stacked
 from mbbcli.engine.settings import CHOICES, OPEN_CHOICES, Settings, checked_settings
 from mbbcli.errors import WrongCallError
+from mbbcli.plugins import is_import_path, search_in
 
 METAVARS: dict[object, str] = {int | None: "N", float | None: "F"}  # any other is a list
 
@@ -60,9 +61,6 @@ def settings_options(names: Collection[str] = Settings.model_fields, **usual: st
 
 def _given(**values: str | None) -> dict[str, str]:
     """A user's own module, if one is named, may be in the current folder."""
-    # Imported here, as `evaluate` and `show` start faster without the experiments.
-    from mbbcli.experiments.methods.imported import is_import_path, search_in
-
     if any(is_import_path(values.get(name) or "") for name in OPEN_CHOICES):
         search_in(str(Path.cwd()))
     return {name: value for name, value in values.items() if value is not None}

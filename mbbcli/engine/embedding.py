@@ -152,7 +152,7 @@ def fenced_scores(rows: Rows) -> Scores:
 
 def _short_tails(rows: Rows) -> ShortTails:
     scores = fenced_scores(rows)
-    return ShortTails(scores, 2 * median_and_bulk(scores(some_rows(rows.x, 2000)))[1])
+    return ShortTails(scores, 2 * median_and_bulk(scores(some_rows(rows.x)))[1])
 
 
 def gappy_columns(rows: Rows) -> Ints:

@@ -116,7 +116,7 @@ class FeaturePool(NamedTuple):
 
 def _curves(rows: Rows, relevance: Floats | None) -> Curves:
     scores = fenced_scores(rows)
-    knees = 2 * median_and_bulk(scores(some_rows(rows.x, 2000)))[1]
+    knees = 2 * median_and_bulk(scores(some_rows(rows.x)))[1]
     reaches = np.maximum(scores.high - scores.median, scores.median - scores.low)
     scales = 1 / np.maximum(knees, reaches / np.sinh(FARTHEST)).astype(np.float32)
     fineness = 1 if relevance is None else min(relevance.sum() / FULL_RELEVANCE, 1)

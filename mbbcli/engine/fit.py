@@ -39,7 +39,11 @@ class Fit(NamedTuple):
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
     """The posteriors, by the estimator that the settings name."""
     options = {"count": settings.neighbours} if settings.neighbours else {}
-    members = [partial(member, **options) for member in settings.lineup.members]
+    lineup = settings.lineup
+    suited = [
+        each for each in lineup.members if each not in lineup.needs or lineup.needs[each](rows)
+    ]
+    members = [partial(member, **options) for member in suited]
     return stack(members, rows, stream(seed, settings.estimator))
 
 

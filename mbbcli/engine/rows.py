@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.numerics.columns import median_and_fences
+from mbbcli.engine.numerics.columns import distinct_counts, median_and_fences, some_rows
 
 ALWAYS_TRAINS = -1
+MEASURED_VALUES = 20  # a column with fewer holds counts or grades
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Rows:
     def numbers(self) -> Ints:
         """The columns of numbers."""
         return np.flatnonzero(self.levels == 0)
+
+    @property
+    def is_measured(self) -> NDArray[np.bool_]:
+        """Which columns hold numbers of many values."""
+        return np.where(self.levels, False, distinct_counts(some_rows(self.x)) >= MEASURED_VALUES)
 
     @cached_property
     def fences(self) -> tuple[Floats, ...]:

@@ -1,7 +1,7 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -22,11 +22,12 @@ from pydantic import (
 from mbbcli.engine.models.perceptron import ACTIVATIONS
 from mbbcli.engine.posteriors.borrowed import borrowed, built
 from mbbcli.engine.posteriors.densities import class_densities
-from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.posteriors.estimate import Estimate, Member
 from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.trees import boosted_trees, lightgbm, randomised_trees
+from mbbcli.engine.posteriors.trees import boosted_trees, invites_chance_splits, lightgbm
+from mbbcli.engine.rows import Rows
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
 from mbbcli.engine.training.mbb import Distillation, Mbb
@@ -35,6 +36,7 @@ from mbbcli.engine.training.optimizers import Optimizer, adam, sgd
 from mbbcli.engine.training.runs import Training
 from mbbcli.engine.training.supervised import CrossEntropy, Mce, SquaredError
 from mbbcli.errors import WrongCallError
+from mbbcli.plugins import is_import_path, loading
 
 AUTO, PLUG_IN = "auto", "plug-in"
 CONTROL = "distillation"
@@ -57,6 +59,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
 
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
+    needs: Mapping[Member, Callable[[Rows], bool]] = {}
     slack: float = 1.2  # a factor on the regret that plain prototypes may keep before they grow
     haste: float = 1  # a factor on the effort of plain prototypes
     load: Callable[[], object] = lambda: None  # the libraries that it needs
@@ -67,15 +70,17 @@ def _stack_libraries() -> None:
     import_module("scipy.optimize")
 
 
+_RANDOMISED_TREES = partial(boosted_trees, randomised=True)
 ESTIMATORS = {
     "stack": Lineup(
         (
             kernel_ridges,
             boosted_trees,
-            randomised_trees,
+            _RANDOMISED_TREES,
             logistic_regression,
             class_densities,
         ),
+        needs={_RANDOMISED_TREES: invites_chance_splits},
         load=_stack_libraries,
     ),
     # Chosen for speed, which long training would undo.
@@ -100,7 +105,7 @@ OF_DESCENT = ("optimizer", "rate", "momentum")
 
 def one_of(setting: str) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in CHOICES[setting] and not (setting in OPEN_CHOICES and ":" in name):
+        if name not in CHOICES[setting] and not (setting in OPEN_CHOICES and is_import_path(name)):
             raise ValueError(f"{name!r} is not one of {', '.join(CHOICES[setting])}")
         return name
 
@@ -111,15 +116,11 @@ def objective_named(name: str) -> type[Objective]:
     """One of ours, or a researcher's own, as module:name."""
     if name in OBJECTIVES:
         return OBJECTIVES[name]
-    found = _imported(name, "objective")
+    with loading("objective", name):
+        found = resolve_name(name)
     if not (isinstance(found, type) and issubclass(found, Objective)):
         raise WrongCallError(f"{name} is no objective. Derive it from a class of mbbcli.extend.")
     return found
-
-
-def estimator_named(name: str) -> Any:
-    """Someone else's classifier or its maker, as module:name."""
-    return _checked_estimator(_imported(name, "estimator"), name)
 
 
 def _checked_estimator(source: Any, name: str) -> Any:
@@ -129,16 +130,6 @@ def _checked_estimator(source: Any, name: str) -> Any:
     raise WrongCallError(
         f"{name} gives no estimator: it must be a classifier with `fit`, or make one when called."
     )
-
-
-def _imported(name: str, role: str) -> Any:
-    try:
-        return resolve_name(name)
-    except (Exception, SystemExit) as error:
-        raise WrongCallError(
-            f"Cannot load the {role} {name} ({type(error).__name__}: {error}). Write it as "
-            "module:name, with the module installed or in the current folder."
-        ) from None
 
 
 def as_layers(value: Any) -> Any:
@@ -268,8 +259,11 @@ class Settings(BaseModel):
             return ESTIMATORS[self.estimator]
         if self._names_foreign_code:  # a file must not choose what code is run
             return ESTIMATORS["stack"]
-        source = estimator_named(self.estimator) if self._borrowed is None else self._borrowed
-        return Lineup((partial(borrowed, source),))
+        if self._borrowed is not None:
+            return Lineup((partial(borrowed, self._borrowed),))
+        with loading("estimator", self.estimator):
+            source = resolve_name(self.estimator)
+        return Lineup((partial(borrowed, _checked_estimator(source, self.estimator)),))
 
     @property
     def recipe(self) -> recipes.Recipe:

@@ -10,11 +10,10 @@ from mbbcli.data.dataset import Dataset, frame_of, text_columns
 from mbbcli.data.tables.reading import Schema
 from mbbcli.engine.categories import FEW_CATEGORIES, association
 from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.intervals import SURE
 from mbbcli.engine.rows import Rows
 from mbbcli.errors import MbbError
 from mbbcli.model.scaling import FINEST_STEP, Scaling, fitted_scaling
-
-TELLING = 2  # standard errors
 
 Categories = dict[str, tuple[str, ...]]
 
@@ -100,7 +99,7 @@ def _kept(cells: "pd.Series[str]", labels: Ints | None) -> tuple[str, ...]:
     count = FEW_CATEGORIES
     while count < len(ranked):
         rest = np.isin(places, ranked[count:])
-        if association(places[rest], labels[rest]) < TELLING:
+        if association(places[rest], labels[rest]) < SURE:
             break
         count *= 2
     return tuple(sorted(found[ranked[:count]]))

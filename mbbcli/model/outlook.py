@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict
 from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.hidden_groups import hidden_group
-from mbbcli.engine.analysis.subsets import Estimator
 from mbbcli.engine.numerics.arrays import Floats, stream
 from mbbcli.engine.posteriors.estimate import Estimate
+from mbbcli.engine.posteriors.stacking import restacked
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.scoring import decided, majority_cost
 from mbbcli.engine.training.exam import Marks
@@ -44,7 +44,6 @@ class Outlook(BaseModel):
         estimate: Estimate,
         marks: Marks,
         costs: Floats,
-        estimator: Estimator,
         seed: int,
     ) -> Self:
         """What the plug-in rule loses on held-out rows, and the model beside that rule."""
@@ -68,7 +67,8 @@ class Outlook(BaseModel):
         if group := hidden_group(rows, stream(seed, "groups")):
             regrouped = folding.grouped_by(group[1]).applied(rows, stream(seed, "folds"))
             if len(regrouped.held):
-                error = _error(regrouped, estimator(regrouped), marks, costs)
+                anew = restacked(estimate, regrouped, stream(seed, "regrouped"))
+                error = _error(regrouped, anew, marks, costs)
                 found["unseen_group"] = UnseenGroup(column=encoder.columns[group[0]], error=error)
         return known.model_copy(update=found)
 

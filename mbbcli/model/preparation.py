@@ -11,15 +11,16 @@ from mbbcli.data.dataset import Dataset
 from mbbcli.engine.categories import association
 from mbbcli.engine.folds.folding import Folding, folding_of
 from mbbcli.engine.numerics.arrays import Floats, Ints, stream
+from mbbcli.engine.numerics.intervals import SURE
 from mbbcli.engine.rows import Rows
 from mbbcli.errors import MbbError
 from mbbcli.messages import listed
-from mbbcli.model.encoding import TELLING, Encoder
+from mbbcli.model.encoding import Encoder
 from mbbcli.threads import one_thread
 
 log = logging.getLogger(__name__)
 
-SURE = 3  # standard errors; a part taken by chance would make every new row need a date
+VERY_SURE = 3  # standard errors; a part taken by chance would make every new row need a date
 HALF_TURN = 0.49  # short of the month or hour opposite, which both halves would count
 
 
@@ -94,10 +95,10 @@ def _tells(data: Dataset, part: str, units: Ints) -> bool:
     # A unit's own shares, drawn towards the table's, which are all that a lone row has to go by.
     usual = (_alike(units, labels) + _alike(labels) / len(labels)) / (_alike(units) + 1)
     of_units = _spokesmen(units * (codes.max(initial=0) + 1) + codes, labels, usual)
-    if association(codes[of_units], labels[of_units]) < SURE:
+    if association(codes[of_units], labels[of_units]) < VERY_SURE:
         return False
     of_dates = _spokesmen(turns, labels, _trend(turns, labels))
-    return association(codes[of_dates], labels[of_dates]) >= TELLING
+    return association(codes[of_dates], labels[of_dates]) >= SURE
 
 
 def _spokesmen(sets: Ints | Floats, labels: Ints, usual: Floats) -> Ints:

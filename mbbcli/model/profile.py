@@ -16,10 +16,10 @@ from mbbcli.engine.training.trained import Trained
 from mbbcli.model.encoding import Encoder
 from mbbcli.model.usage import feature_columns
 
-LEAST_ROWS = 5  # behind any aggregate
+LEAST_AGGREGATED = 5  # behind any aggregate
 BINS = 11  # of a column; the last is for gaps
 SAMPLE_ROWS, SAMPLE_CELLS = (500, 5000), 100_000
-WIDE = 100  # columns, past which those that the model ignores are not described
+ALL_DESCRIBED = 100  # columns, past which those that the model ignores are not described
 TYPICAL_CELLS = 3000  # or as many as the model has parameters
 GAP = float(np.finfo(np.float32).max)  # stands for NaN in a file, which holds finite numbers only
 
@@ -36,7 +36,7 @@ class Profile(NamedTuple):
         scores, levels = encoder.unrounded().transform, encoder.levels
         width = len(levels)
         used = np.unique(feature_columns(rule, width))
-        kept = used if width > WIDE else np.arange(width)
+        kept = used if width > ALL_DESCRIBED else np.arange(width)
         size = int(np.clip(SAMPLE_CELLS // max(len(kept), 1), *SAMPLE_ROWS))
         rows = scores(features.iloc[some_rows(np.arange(len(features)), size)])
         x = rows[:, kept]
@@ -87,8 +87,8 @@ def _made_up_rows(x: Floats, levels: Ints, halvings: int) -> Floats:
     """
     z = np.nan_to_num(np.where(levels, x, x.clip(-3, 3)), nan=3).astype(np.float32)
     z /= z.std(axis=0).clip(1e-6)
-    count = 2 ** int(np.clip(np.log2(len(z) / LEAST_ROWS), 0, halvings))
-    groups = z[None, : len(z) - len(z) % count]
+    count = 2 ** int(np.clip(np.log2(len(z) / LEAST_AGGREGATED), 0, halvings))
+    groups = z[None, np.linspace(0, len(z) - 1, len(z) - len(z) % count, dtype=int)]
     while len(groups) < count:
         groups = _halves(groups)
     ranks = groups.mean(axis=1).argsort(axis=0).argsort(axis=0)
@@ -128,7 +128,7 @@ def _typical(
     wins = np.bincount(winners, minlength=count)
     typical = np.zeros((count, len(used)), np.float32)
     for place, won in enumerate(np.split(np.argsort(winners), wins.cumsum()[:-1])):
-        if len(won) >= LEAST_ROWS:
+        if len(won) >= LEAST_AGGREGATED:
             x = rows[won[:: 1 + len(won) // SAMPLE_ROWS[1]]]
             typical[place] = _typical_row(x[:, used], levels[used])
     # Of too many columns, those stay in which the prototypes differ most.

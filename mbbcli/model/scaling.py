@@ -3,10 +3,10 @@
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, in_blocks, sum_of_blocks
-from mbbcli.engine.numerics.columns import WILD, median_and_fences, some_rows
+from mbbcli.engine.numerics.columns import LARGE_SAMPLE, WILD, median_and_fences, some_rows
 from mbbcli.engine.parts import Part
 
-FARTHEST = 1e12  # deviations; the square still fits a float32
+FARTHEST_SCORE = 1e12  # deviations; the square still fits a float32
 COARSEST_STEP, FINEST_STEP = 2.0**-10, 2.0**-40
 
 
@@ -25,7 +25,7 @@ class Scaling(Part):
         def scores(block: Floats) -> Floats:
             block = block - self.mean
             block /= self.deviation
-            block.clip(-FARTHEST, FARTHEST, out=block)
+            block.clip(-FARTHEST_SCORE, FARTHEST_SCORE, out=block)
             block /= self.step
             np.rint(block, out=block)
             block *= self.step
@@ -53,7 +53,11 @@ def fitted_scaling(x: Floats) -> Scaling:
     mean, square = sum_of_blocks(sums, x, 4 * x.shape[1] + 1) / len(x)
     deviation = np.sqrt((square - mean**2).clip(0))
     deviation[deviation == 0] = 1.0
-    fields = median + span * mean, span * deviation, _steps(in_spans(some_rows(x)) / deviation)
+    fields = (
+        median + span * mean,
+        span * deviation,
+        _steps(in_spans(some_rows(x, LARGE_SAMPLE)) / deviation),
+    )
     return Scaling(*(field.astype(np.float64) for field in fields))  # x may be wider
 
 

@@ -16,7 +16,7 @@ from mbbcli.data.dataset import digest, row_hashes, text_columns
 from mbbcli.engine.numerics.arrays import Ints
 
 ROWS_A_BYTE, MOST_BYTES = 16, 1000
-SURE = 4  # standard errors, which new rows reach once in 30,000 tables
+BEYOND_CHANCE = 4  # standard errors, which new rows reach once in 30,000 tables
 
 
 class Sketch(BaseModel):
@@ -59,7 +59,7 @@ class Sketch(BaseModel):
         signs = np.where(np.unpackbits(np.frombuffer(bytes.fromhex(self.signs), np.uint8)), 1, -1)
         known = float(signs @ _sums(hashes, len(signs))) / (len(hashes) * self.agreement)
         variance = 1 / (len(hashes) * self.agreement**2) + 2 * self.twins / self.rows
-        if known - self.twins < SURE * variance**0.5:
+        if known - self.twins < BEYOND_CHANCE * variance**0.5:
             return False, 0.0
         return False, min((known - self.twins) / (1 - self.twins), 1.0)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mbbcli.data.csv_text import csv_text
 from mbbcli.diagnose import Diagnosed
-from mbbcli.engine.analysis.labels import SURE
+from mbbcli.engine.analysis.labels import SURELY_WRONG
 from mbbcli.engine.analysis.learning_curve import SLIGHT
 from mbbcli.messages import counted, leak_notice, shortened
 from mbbcli.report.bayes_error import LIKE_THESE, BayesErrorReport, from_to
@@ -74,10 +74,10 @@ class DiagnosisReport(Diagnosed):
             [str(row), *ids, label, suggested, f"{probability:.2f}"]
             for row, ids, label, suggested, probability in self.suspects(most)
         ]
-        sure = (probabilities >= SURE).sum()
+        sure = (probabilities >= SURELY_WRONG).sum()
         note = (
             f"Another label is likelier in {counted(len(probabilities), 'row')}; in "
-            f"{f'{sure:,}' if sure else 'none'} with a probability of {SURE} or more."
+            f"{f'{sure:,}' if sure else 'none'} with a probability of {SURELY_WRONG} or more."
         )
         if len(self.table.data.classes) > 2:
             note += " The probability is that of the likelier label as against the given one."

@@ -212,7 +212,7 @@ def test_a_row_learns_nothing_from_its_own_fold(rows_of, rng, estimator):
 
 
 def test_only_a_member_that_earns_weight_on_a_sample_gets_all_rows(rows_of, rng, monkeypatch):
-    monkeypatch.setattr(race, "MOST_ROWS", 2000)
+    monkeypatch.setattr(race, "MOST_HEAT_ROWS", 2000)
     x = rng.normal(size=(40_000, 2))
     rows, seen = rows_of(x, x[:, 0] > 0), {0: [], 1: []}
 

@@ -5,12 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, normalised
-from mbbcli.engine.numerics.intervals import wilson_interval
+from mbbcli.engine.numerics.intervals import SURE, wilson_interval
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.scoring import brier_scores, decided, effective_rows, regrets
 
 LEVEL = 0.9
-SURE = 2  # standard errors
 
 
 class Answers(NamedTuple):

@@ -13,7 +13,6 @@ from mbbcli.engine.analysis.importance import Importance, importances
 from mbbcli.engine.analysis.labels import Suspects, confusion, suspects
 from mbbcli.engine.analysis.learning_curve import SLIGHT, Gain, Smaller, fall, gain_from_more_rows
 from mbbcli.engine.analysis.subsets import (
-    Estimator,
     Learned,
     learned,
     mean_learning_rows,
@@ -24,7 +23,7 @@ from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.posteriors.estimate import Estimate
 from mbbcli.engine.rows import Rows
 
-LEAST_ROWS, LEAST_UNITS = 20, 3  # that give the learning curve a further point
+LEAST_CURVE_ROWS, LEAST_UNITS = 20, 3  # that give the learning curve a further point
 Progress = Callable[[str], None]  # is told each stage as it begins
 
 
@@ -34,7 +33,6 @@ class Refits(NamedTuple):
     rows: Rows
     answers: Answers
     from_all: Estimate
-    estimator: Estimator
     halves: list[Learned]
     parts: Ints
     smaller: list[Smaller]
@@ -56,21 +54,20 @@ def refitted(
     rows: Rows,
     costs: Floats,
     from_all: Estimate,
-    estimator: Estimator,
     rng: np.random.Generator,
 ) -> Refits:
     part = parts(rows, rng)
-    halves = [learned(rows, part % 2 == half, estimator, rng) for half in (0, 1)]
+    halves = [learned(rows, part % 2 == half, from_all, rng) for half in (0, 1)]
     answers = Answers.of(rows, costs)
     from_half = unseen_posteriors(rows, halves, rows.held)
     size = round(np.mean([half.size for half in halves]))
     smaller = [Smaller(size, np.arange(len(rows.held)), from_half)]
-    smaller += _from_fewer(rows, part % 4 == 0, estimator, rng)
+    smaller += _from_fewer(rows, part % 4 == 0, from_all, rng)
     floor = estimate_bayes_error(answers, from_all, from_half, rows.counts)
     gain = gain_from_more_rows(answers, from_all.held_out, smaller, floor)
     # Better posteriors that change no prediction are no fall in the error.
     floor = floor._replace(still_falling=floor.still_falling and gain.expected >= SLIGHT)
-    return Refits(rows, answers, from_all, estimator, halves, part, smaller, floor, gain)
+    return Refits(rows, answers, from_all, halves, part, smaller, floor, gain)
 
 
 def diagnosed(
@@ -83,7 +80,7 @@ def diagnosed(
     floor = refits.floor
 
     progress("Learning from fewer still")
-    smaller = refits.smaller + _from_fewer(rows, refits.parts == 0, refits.estimator, rng)
+    smaller = refits.smaller + _from_fewer(rows, refits.parts == 0, refits.from_all, rng)
     falls = {each.rows: fall(answers, from_all, each) for each in smaller}
     falls[mean_learning_rows(rows)] = 0
     curve = [(size, max(floor.held_out_error + falls[size], 0)) for size in sorted(falls)]
@@ -111,12 +108,12 @@ def diagnosed(
 
 
 def _from_fewer(
-    rows: Rows, learns: NDArray[np.bool_], estimator: Estimator, rng: np.random.Generator
+    rows: Rows, learns: NDArray[np.bool_], from_all: Estimate, rng: np.random.Generator
 ) -> list[Smaller]:
     """A point of the learning curve, if the rows that `learns` marks are enough for one."""
     places = np.flatnonzero(~learns[rows.held])
-    few = learns.sum() < LEAST_ROWS or len(np.unique(rows.units[learns])) < LEAST_UNITS
+    few = learns.sum() < LEAST_CURVE_ROWS or len(np.unique(rows.units[learns])) < LEAST_UNITS
     if few or not len(places):
         return []
-    found = learned(rows, learns, estimator, rng)
+    found = learned(rows, learns, from_all, rng)
     return [Smaller(found.size, places, found.posteriors(rows.take(rows.held[places])))]

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
+from mbbcli.engine.numerics.columns import SMALL_SAMPLE
 from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.engine.rows import Rows
 
 MOST_ERROR = 0.16  # as a share of the error of guessing
-SAMPLE_ROWS = 2000
 LEAST_CLASS_ROWS = 5
 MOST_BINS = 64
 
@@ -24,7 +24,7 @@ def error_shares(rows: Rows) -> Floats:
     classes = np.flatnonzero(rows.counts >= LEAST_CLASS_ROWS)
     if len(classes) < 2:
         return np.ones(len(rows.levels))
-    rng, most = np.random.default_rng(0), max(SAMPLE_ROWS // len(classes), 4 * LEAST_CLASS_ROWS)
+    rng, most = np.random.default_rng(0), max(SMALL_SAMPLE // len(classes), 4 * LEAST_CLASS_ROWS)
     by_class = [rng.permutation(rows.of_class(label))[:most] for label in classes.tolist()]
     sizes = np.array([len(each) for each in by_class])
     x, labels = rows.x[np.concatenate(by_class)], np.repeat(np.arange(len(classes)), sizes)

@@ -6,12 +6,12 @@ import numpy as np
 
 from mbbcli.engine.models.base import Model
 from mbbcli.engine.numerics.arrays import Floats, Ints, sigmoid, some
+from mbbcli.engine.numerics.columns import SMALL_SAMPLE
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.training.augmentation import Points
 from mbbcli.engine.training.boundary import entropy, find_anchors
 from mbbcli.engine.training.runs import Run
 
-MEASURED_ROWS = 2000
 NARROW_BAND = 0.05  # the quantile of σ; the nearer a point, the surer its step to the boundary
 
 
@@ -30,14 +30,14 @@ class History(NamedTuple):
 
 
 def history(run: Run, rows: Rows, fresh: Points) -> History:
-    few = rows.take(some(len(rows), MEASURED_ROWS, np.random.default_rng(0)))
+    few = rows.take(some(len(rows), SMALL_SAMPLE, np.random.default_rng(0)))
     x, labels = run.blueprint.embedding(few.x), few.labels
-    points, _, _, posteriors = fresh.first(MEASURED_ROWS)
+    points, _, _, posteriors = fresh.first(SMALL_SAMPLE)
     points = run.blueprint.embedding(points)
 
     def loss(model: Model) -> float:
         """On one large batch, drawn alike for every model."""
-        schedule = run.objective.schedule._replace(batch_size=MEASURED_ROWS, epochs=1)
+        schedule = run.objective.schedule._replace(batch_size=SMALL_SAMPLE, epochs=1)
         objective = type(run.objective)(run.objective.examples, schedule, np.random.default_rng(0))
         batch = next(objective.round(model), None)
         return batch.loss(model.forward(batch.x))[0] if batch else np.nan

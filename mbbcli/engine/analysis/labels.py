@@ -7,7 +7,7 @@ import numpy as np
 from mbbcli.engine.analysis.answers import Answers
 from mbbcli.engine.numerics.arrays import Floats, Ints, best_other
 
-SURE = 0.9  # the probability from which a suspect is counted apart
+SURELY_WRONG = 0.9  # the probability from which a suspect is counted apart
 TINY = np.finfo(np.float32).tiny
 
 
@@ -28,7 +28,7 @@ def suspects(labels: Ints, posteriors: Floats) -> Suspects:
     own, rival = (posteriors[each, which].astype(float) + TINY for which in (labels, suggested))
     odds = rival / own
     for label in np.unique(labels):
-        if (usual := np.median(odds[labels == label])) > SURE / (1 - SURE):
+        if (usual := np.median(odds[labels == label])) > SURELY_WRONG / (1 - SURELY_WRONG):
             odds[labels == label] /= usual
     against, rows = odds / (1 + odds), np.flatnonzero(odds > 1)
     rows = rows[np.argsort(-against[rows], kind="stable")]

@@ -1,8 +1,6 @@
 """Learning from some of the rows, to be asked about the others."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +8,10 @@ from numpy.typing import NDArray
 
 from mbbcli.engine.folds.splitters import dealt, fitting_folds
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.posteriors.estimate import Estimate, Member, Posteriors, Priors
-from mbbcli.engine.posteriors.stacking import stack
+from mbbcli.engine.posteriors.estimate import Estimate, Posteriors, Priors
+from mbbcli.engine.posteriors.stacking import restacked
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
-Estimator = Callable[[Rows], Estimate]
 PARTS = 8
 
 
@@ -33,39 +30,22 @@ class Learned(NamedTuple):
         return posteriors
 
 
-def raced_once(
-    members: Sequence[Member], rows: Rows, new_stream: Callable[[], np.random.Generator]
-) -> tuple[Estimate, Estimator]:
-    """The stack's estimate, and a stack without the members that lost its first heat.
-
-    Subsets are too small for a race of their own, and would spend most of their time on the losers.
-    """
-    fits = [0] * len(members)
-
-    def entrant(place: int, given: Rows, rng: np.random.Generator) -> Estimate | None:
-        fits[place] += 1
-        return members[place](given, rng)
-
-    estimate = stack([partial(entrant, place) for place in range(len(members))], rows, new_stream())
-    winners = [each for each, count in zip(members, fits, strict=True) if count > min(fits)]
-    return estimate, lambda fewer: stack(winners or members, fewer, new_stream())
-
-
 def parts(rows: Rows, rng: np.random.Generator) -> Ints:
     """Each row's eighth, with whole units. `parts % 2` are halves, and `parts % 4` quarters."""
     return dealt(rows.units, rows.labels * (rows.folds.max() + 2) + rows.folds + 1, PARTS, rng)
 
 
 def learned(
-    rows: Rows, learns: NDArray[np.bool_], estimator: Estimator, rng: np.random.Generator
+    rows: Rows, learns: NDArray[np.bool_], from_all: Estimate, rng: np.random.Generator
 ) -> Learned:
-    """From the rows that `learns` marks."""
+    """From the rows that `learns` marks, by the members that learned from all."""
 
     def posteriors(places: Ints) -> Posteriors:
         if not len(places):
             return Priors(np.full(rows.classes, 1 / rows.classes))
         own = rows.take(places)
-        return estimator(replace(own, folds=fitting_folds(own, rng), times=None)).posteriors
+        own = replace(own, folds=fitting_folds(own, rng), times=None)
+        return restacked(from_all, own, rng).posteriors
 
     sources = {fold: learns & known for fold, known in _known_by_fold(rows).items()}
     by_fold = {fold: posteriors(np.flatnonzero(marks)) for fold, marks in sources.items()}

@@ -7,23 +7,21 @@ all classes do alike, whereas oversampling leaves the largest class as it was.
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, some, squared_norms
-from mbbcli.engine.numerics.columns import distinct_counts, some_rows
+from mbbcli.engine.numerics.columns import LARGE_SAMPLE
 from mbbcli.engine.numerics.distances import nearest_few
 from mbbcli.engine.rows import Rows
 
-LEAST_COLUMNS = 3  # in a plane, some neighbours always lie nearly in line
-LEAST_VALUES = 20  # of a column that counts as measured
-TESTED_CLASSES, TESTED_ROWS, SEARCHED_ROWS = 4, 60, 20_000
-NEIGHBOURS = 24
+LEAST_DIMENSIONS = 3  # in a plane, some neighbours always lie nearly in line
+TESTED_CLASSES, BENT_ROWS = 4, 60
+LINE_ENDS = 24
 # At the lower quartile of a class's rows: the most bend, and how many times less than in another.
 STRAIGHT, STRAIGHTER = 0.02, 8
 
 
 def is_interpolated(rows: Rows, rng: np.random.Generator) -> bool:
-    sample = some_rows(rows.x, 2000)
-    columns = np.flatnonzero((rows.levels == 0) & (distinct_counts(sample) >= LEAST_VALUES))
-    classes = np.flatnonzero(rows.counts > TESTED_ROWS)
-    if len(columns) < LEAST_COLUMNS or len(classes) < 2:
+    columns = np.flatnonzero(rows.is_measured)
+    classes = np.flatnonzero(rows.counts > BENT_ROWS)
+    if len(columns) < LEAST_DIMENSIONS or len(classes) < 2:
         return False
     # The class that was left alone is a large one, and usually comes first in the file.
     earliest = classes[np.argsort([rows.of_class(label)[-1] for label in classes.tolist()])]
@@ -31,7 +29,7 @@ def is_interpolated(rows: Rows, rng: np.random.Generator) -> bool:
     bends = []
     for label in {earliest[0], *earliest[1 - TESTED_CLASSES :]}:
         own = rows.of_class(label)
-        x = np.nan_to_num(rows.x[own[some(len(own), SEARCHED_ROWS, rng)]][:, columns])
+        x = np.nan_to_num(rows.x[own[some(len(own), LARGE_SAMPLE, rng)]][:, columns])
         bends.append(np.quantile(_least_bends(x.clip(low, high)), 1 / 4))
     return bool(min(bends) < STRAIGHT and STRAIGHTER * min(bends) < max(bends) < 1)
 
@@ -41,13 +39,13 @@ def _least_bends(x: Floats) -> Floats:
 
     It is 1 where a line would be no surprise: along an axis or two, or if all rows lie in a plane.
     """
-    spreads = np.linalg.svd(x[:TESTED_ROWS] - x[:TESTED_ROWS].mean(axis=0), compute_uv=False)
-    if spreads[LEAST_COLUMNS - 1] <= STRAIGHT * spreads[0]:
+    spreads = np.linalg.svd(x[:BENT_ROWS] - x[:BENT_ROWS].mean(axis=0), compute_uv=False)
+    if spreads[LEAST_DIMENSIONS - 1] <= STRAIGHT * spreads[0]:
         return np.ones(1)
-    near, _ = nearest_few(x[:TESTED_ROWS], x, NEIGHBOURS)
-    ways = (x[near] - x[:TESTED_ROWS, None]).astype(np.float64)
+    near, _ = nearest_few(x[:BENT_ROWS], x, LINE_ENDS)
+    ways = (x[near] - x[:BENT_ROWS, None]).astype(np.float64)
     lengths = np.sqrt(squared_norms(ways.reshape(-1, x.shape[1]))).reshape(near.shape)
-    ways *= ((np.count_nonzero(ways, axis=2) >= LEAST_COLUMNS) / lengths.clip(1e-9))[..., None]
+    ways *= ((np.count_nonzero(ways, axis=2) >= LEAST_DIMENSIONS) / lengths.clip(1e-9))[..., None]
     sines = np.sqrt((1 - (ways @ ways.mT) ** 2).clip(0))
     # A neighbour lies in line with itself and with its copies.
     apart = np.abs(lengths[:, None] - lengths[..., None]) > 0.05 * lengths[..., None]

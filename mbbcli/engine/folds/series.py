@@ -12,10 +12,10 @@ from mbbcli.engine.rows import Rows
 from mbbcli.threads import shared_map
 
 BLOCKS = 10
-TESTED_ROWS, TESTED_PAIRS = 512, 12_000_000
+ASKED_ROWS, TESTED_PAIRS = 512, 12_000_000
 STRETCHES, STRETCH_ROWS = 200, 500  # a longer file is judged by these
 VOTERS = 3
-LEAST_ROWS = 40
+SHORTEST_SERIES = 40
 MOSTLY = 0.6  # of the skill
 
 
@@ -28,10 +28,10 @@ def is_series(rows: Rows, rng: np.random.Generator) -> bool:
     """
     rows = rows.take(_stretches(len(rows), rng))
     unsorted = ~_sort_keys(rows)
-    if len(rows) < LEAST_ROWS or not unsorted.any():
+    if len(rows) < SHORTEST_SERIES or not unsorted.any():
         return False
     rows = replace(rows, x=rows.x[:, unsorted], levels=rows.levels[unsorted])
-    asked = some(len(rows), min(TESTED_ROWS, TESTED_PAIRS // len(rows)), rng)
+    asked = some(len(rows), min(ASKED_ROWS, TESTED_PAIRS // len(rows)), rng)
     order = rng.permutation(len(rows))  # so that ties favour no place
     distances, labels = _distances(rows, asked, order), rows.labels[order]
 

@@ -49,7 +49,7 @@ def sum_of_blocks(function: Callable[[Any], Floats], x: NDArray[Any], width: int
 
 def some(count: int, most: int, rng: np.random.Generator) -> Ints:
     """At most `most` of the numbers below `count`, in random order."""
-    return rng.choice(count, min(count, most), replace=False)
+    return rng.choice(count, most, replace=False) if most < count else rng.permutation(count)
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from mbbcli.engine.numerics.arrays import Floats, Ints
 
-QUANTILE_ROWS = 20_000
+# Rows that show a column's shape, and rows that show its tails and a table's fine detail.
+SMALL_SAMPLE, LARGE_SAMPLE = 2000, 20_000
 WILD = 100  # times as far out as all the values nearer in
 
 
-def some_rows(x: NDArray[Any], most: int = QUANTILE_ROWS) -> NDArray[Any]:
+def some_rows(x: NDArray[Any], most: int = SMALL_SAMPLE) -> NDArray[Any]:
     """A fixed random subset: every k-th row could miss a class of a table that alternates."""
     if len(x) <= most:
         return x
@@ -25,7 +26,9 @@ def median_and_fences(x: Floats) -> tuple[Floats, Floats, Floats]:
     among the values off the median, so that a sparse column keeps the range of its non-zeros.
     Wild values, such as a code for "missing", count as gaps however many they are.
     """
-    ordered = np.sort(some_rows(x).astype(np.promote_types(x.dtype, float)), axis=0)  # NaN last
+    ordered = np.sort(
+        some_rows(x, LARGE_SAMPLE).astype(np.promote_types(x.dtype, float)), axis=0
+    )  # NaN last
     for column in _with_wide_gaps(ordered):
         tame = _without_wild(ordered[:, column])
         ordered[: len(tame), column], ordered[len(tame) :, column] = tame, np.nan

@@ -3,6 +3,8 @@
 from math import sqrt
 from statistics import NormalDist
 
+SURE = 2  # standard errors, from which a difference is taken for real
+
 
 def wilson_interval(errors: float, rows: float, level: float = 0.95) -> tuple[float, float]:
     """Wilson's score interval for the share `errors / rows`."""

@@ -6,14 +6,14 @@ from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.posteriors.metrics import can_learn_matrix, scatter_power
 
 BIN_EDGES = (-1.1, -0.5, 0.0, 0.5, 1.1)  # in deviations
-MOST_CLASSES = 8
+CONTRASTED_CLASSES = 8
 
 
 def first_metrics(x: Floats, targets: Floats) -> list[Floats]:
     """One for features that matter singly and, given rows enough, one for mixtures of them."""
     x = (x - x.mean(axis=0)) / x.std(axis=0).clip(1e-6)
     counts = targets.sum(axis=0)
-    members = targets.T[np.argsort(-counts)[: min(MOST_CLASSES, np.count_nonzero(counts))]]
+    members = targets.T[np.argsort(-counts)[: min(CONTRASTED_CLASSES, np.count_nonzero(counts))]]
     if not can_learn_matrix(x):
         return [by_histograms(x, members)]
     return [by_histograms(x, members), by_moments(x, members)]

@@ -15,7 +15,7 @@ from mbbcli.engine.numerics.arrays import (
     softmax,
     sum_of_blocks,
 )
-from mbbcli.engine.numerics.columns import distinct_counts, some_rows
+from mbbcli.engine.numerics.columns import some_rows
 from mbbcli.engine.numerics.distances import nearest
 from mbbcli.engine.numerics.kmeans import kmeans
 from mbbcli.engine.parts import Part
@@ -32,7 +32,6 @@ AMPLE_ROWS = 50  # for each entry of a class's covariance
 SEARCH_ROWS = 8000
 LEAST_CLUMP = 5  # rows
 LEAST_VARIANCE = 1e-3
-LEAST_VALUES = 20  # of a column that counts as measured
 LEAST_MEASURED = 2 / 3  # of the columns; the other members see to the rest
 
 
@@ -71,9 +70,7 @@ class ClassDensities(Part):
 
 def class_densities(rows: Rows, rng: np.random.Generator) -> Estimate | None:
     """The member for tables of measurements. Categories, gaps and counts have no density."""
-    sample = some_rows(rows.x, 2000)
-    is_measured = (distinct_counts(sample) >= LEAST_VALUES) & ~np.isnan(sample).any(axis=0)
-    is_measured &= rows.levels == 0
+    is_measured = rows.is_measured & ~np.isnan(some_rows(rows.x)).any(axis=0)
     if is_measured.mean() < LEAST_MEASURED or is_measured.sum() > MOST_FEATURES:
         return None
     scores, sides = fenced_scores(rows), sides_of(rows)

@@ -12,6 +12,8 @@ from mbbcli.engine.parts import Part
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.threads import shared_map
 
+MOST_SCORED_CLASSES = 100  # for a member whose every step scores each class at each row
+
 Posteriors = Callable[[Floats], Floats]  # f(x): (n, d) → (n, C)
 
 
@@ -26,6 +28,7 @@ class Estimate(NamedTuple):
     directions: Floats | None = None  # in the standard embedding; f varies mostly along these
     relevance: Floats | None = None  # (d,) the share of f that thresholds in each column make
     members: tuple["Estimate", ...] = ()  # of a stack
+    maker: "Member | None" = None  # of a stack's member
 
 
 # None, where the member does not apply to such rows.

@@ -8,7 +8,7 @@ import numpy as np
 
 from mbbcli.engine.embedding import Block, Embedding, pieces, short_tailed_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot
-from mbbcli.engine.numerics.columns import some_rows
+from mbbcli.engine.numerics.columns import LARGE_SAMPLE, some_rows
 from mbbcli.engine.posteriors.blending import blended
 from mbbcli.engine.posteriors.estimate import Chain, Estimate, Posteriors, averaged
 from mbbcli.engine.posteriors.local import has_detail, local_ridge
@@ -20,7 +20,6 @@ from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
 WIDTHS = (4.0, 0.6)  # of the smooth kernels, where the features' variances sum to 1
 RANK_SPREAD = 0.8  # beside a spread of 1 in the other features
-PROBED_ROWS = 20_000  # enough to show any detail
 
 # From points, labels, the count of classes and folds: a regression and its held-out estimates.
 Ridge = Callable[[Floats, Ints, int, Ints], tuple[Posteriors, Floats]]
@@ -50,8 +49,8 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
     members = [fitted(partial(smooth_ridge, width=width), learned) for width in WIDTHS]
     targets = one_hot(rows.labels[rows.held], rows.classes)
     best = min(members, key=lambda each: float(np.linalg.norm(targets - each.held_out)))
-    probed = x[:PROBED_ROWS]
-    unexplained = one_hot(labels[:PROBED_ROWS], rows.classes) - best.posteriors(probed)
+    probed = x[:LARGE_SAMPLE]
+    unexplained = one_hot(labels[:LARGE_SAMPLE], rows.classes) - best.posteriors(probed)
 
     # Unlearned distances get a turn too, since a smooth pilot misses what matters only close up.
     whitened = Chain((embedding, LinearMap(whitening(embedding(probed)))))
@@ -65,7 +64,7 @@ def kernel_ridges(rows: Rows, rng: np.random.Generator) -> Estimate:
 def _with_ranks(space: Block, rows: Rows) -> Block:
     """The space beside piecewise-linear ramps, whose distances go by each column's ranks."""
     ramps = pieces(rows, fineness=0.5)  # distances need no exact threshold
-    spread = float(ramps(some_rows(rows.x, 1000)).var(axis=0).sum()) ** 0.5 or 1
+    spread = float(ramps(some_rows(rows.x)).var(axis=0).sum()) ** 0.5 or 1
     ramps = replace(ramps, heights=ramps.heights * (RANK_SPREAD / spread))
     return Embedding((space, ramps))
 

@@ -8,13 +8,12 @@ from mbbcli.engine.categories import FEW_CATEGORIES, codes_of
 from mbbcli.engine.embedding import Embedding, Lookup, threshold_embedding
 from mbbcli.engine.numerics.arrays import Floats, log_softmax, one_hot, softmax
 from mbbcli.engine.parts import Part
-from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged
+from mbbcli.engine.posteriors.estimate import MOST_SCORED_CLASSES, Chain, Estimate, bagged
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.threads import one_thread
 
 RIDGE = 8.0  # the weight of ½‖w‖² beside the summed loss
 SOLVER = {"maxiter": 25, "maxcor": 5, "ftol": 1e-4}
-MOST_CLASSES = 100  # each step scores every class at every row
 
 
 class Logistic(Part):
@@ -29,7 +28,7 @@ def logistic_regression(rows: Rows, rng: np.random.Generator) -> Estimate | None
     """All folds' regressions are solved as one problem, and their weights are then averaged."""
     from scipy.optimize import minimize
 
-    if rows.classes > MOST_CLASSES:
+    if rows.classes > MOST_SCORED_CLASSES:
         return None
     many = np.flatnonzero(rows.levels > FEW_CATEGORIES).tolist()
     blocks = [b for b in threshold_embedding(rows).blocks if getattr(b, "column", -1) not in many]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats, Ints, one_hot, squared_norms
+from mbbcli.engine.numerics.intervals import SURE
 from mbbcli.engine.posteriors.contrasts import first_metrics
 from mbbcli.engine.posteriors.metrics import (
     MOST_MATRIX_FEATURES,
@@ -20,11 +21,10 @@ from mbbcli.engine.posteriors.metrics import (
 )
 from mbbcli.engine.posteriors.smooth import SmoothRidge, smooth_ridge
 
-LEAST_ROWS, MOST_ROWS = 80, 4000
+LEAST_PILOT_ROWS, MOST_PILOT_ROWS = 80, 4000
 MOST_PASSES = 6
 PILOT_WIDTH = 1.3
 STRETCH = 0.6  # the power of the gradients' mean square that makes the next metric
-SURE = 2.0  # standard errors by which the learned metric must beat its rival
 KEPT_VARIANCE = 0.995
 
 
@@ -40,8 +40,8 @@ class Pilot(NamedTuple):
 
 def learned_metric(x: Floats, labels: Ints, classes: int, rival: Floats) -> Floats | None:
     """A metric that surely suits the shuffled rows better than the rival does, or None."""
-    x, labels = x[:MOST_ROWS], labels[:MOST_ROWS]
-    if len(x) < LEAST_ROWS or x.shape[1] == 1:
+    x, labels = x[:MOST_PILOT_ROWS], labels[:MOST_PILOT_ROWS]
+    if len(x) < LEAST_PILOT_ROWS or x.shape[1] == 1:
         return None
     learning, targets = len(x) * 3 // 4, one_hot(labels, classes)
 

@@ -11,7 +11,7 @@ from mbbcli.engine.parts import Part
 from mbbcli.engine.posteriors.estimate import Chain, Estimate
 from mbbcli.engine.rows import Rows, each_fold
 
-MOST_ROWS = 20_000  # every point is measured against every row
+MOST_VOTERS = 20_000  # every point is measured against every row
 
 
 class Votes(Part):
@@ -35,7 +35,7 @@ class Votes(Part):
 
 def neighbours(rows: Rows, rng: np.random.Generator, count: int | None = None) -> Estimate:
     """By default the count is ⌊√n⌋."""
-    embedding, voters = standard_embedding(rows), some(len(rows), MOST_ROWS, rng)
+    embedding, voters = standard_embedding(rows), some(len(rows), MOST_VOTERS, rng)
     z, labels = embedding(rows.x[voters]), rows.labels[voters]
     count = count or isqrt(len(voters))
     held_out = np.empty((len(rows.held), rows.classes), np.float32)

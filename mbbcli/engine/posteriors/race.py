@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mbbcli.engine.folds.splitters import ENOUGH_HELD_OUT
 from mbbcli.engine.posteriors.blending import blend_weights
 from mbbcli.engine.posteriors.estimate import Estimate, Member
 from mbbcli.engine.posteriors.power import calibrated
@@ -13,33 +14,37 @@ from mbbcli.engine.scoring import brier_scores
 from mbbcli.threads import shared_map
 
 # The heat has one fold, and learns from a quarter of the rows, within these bounds.
-LEAST_ROWS, MOST_ROWS = 1500, 12_000
-COLUMNS = 50  # with more, a member takes long enough to be worth racing on fewer rows
-JUDGING_ROWS = 4000
+LEAST_HEAT_ROWS, MOST_HEAT_ROWS = 1500, 12_000
+USUAL_COLUMNS = 50  # with more, a member takes long enough to be worth racing on fewer rows
 RARE_ROWS = 100  # of each class, which a heat keeps if there are so many
 # The share of the loss that a further member must remove, for each row and class that it would
 # then be fitted to; and the most that is asked.
-GAIN, MOST_GAIN = 4e-8, 0.08
+GAIN_A_CELL, MOST_GAIN = 4e-8, 0.08
 FIRST_GAIN = 1e-3  # that is asked of the first member
 
 
-def raced(members: Sequence[Member], rows: Rows, rng: np.random.Generator) -> list[Estimate]:
-    """The calibrated estimates of the members that are worth their time."""
-    if len(members) == 1 or len(rows) * np.clip(rows.x.shape[1] / COLUMNS, 1, 6) < 2 * LEAST_ROWS:
-        return list(_fitted(members, rows, rng).values())
+def raced(
+    members: Sequence[Member], rows: Rows, rng: np.random.Generator
+) -> dict[Member, Estimate]:
+    """The members that are worth their time, and their calibrated estimates."""
+    if (
+        len(members) == 1
+        or len(rows) * np.clip(rows.x.shape[1] / USUAL_COLUMNS, 1, 6) < 2 * LEAST_HEAT_ROWS
+    ):
+        return _fitted(members, rows, rng)
     heat = _heat(rows, rng)
     early = _fitted(members, heat, rng, shared_map)  # with one fold, no member fills two threads
-    winners = _winners(early, heat, min(GAIN * len(rows) * rows.classes, MOST_GAIN))
-    return list(_fitted(winners, rows, rng).values())
+    winners = _winners(early, heat, min(GAIN_A_CELL * len(rows) * rows.classes, MOST_GAIN))
+    return _fitted(winners, rows, rng)
 
 
 def _heat(rows: Rows, rng: np.random.Generator) -> Rows:
     """Some rows of the first folds to judge by, and some of the others to learn from."""
     is_judge = (rows.folds == 0) | ((rows.folds == 1) & (rows.times is None))
     is_judge &= is_judge.mean() < 1 / 2 or rows.folds == 0
-    learning = np.clip(len(rows) / 4, LEAST_ROWS, MOST_ROWS) / (~is_judge).sum()
-    chances = np.where(is_judge, JUDGING_ROWS / is_judge.sum(), learning)
-    chances += (min(RARE_ROWS, LEAST_ROWS / rows.classes) / rows.counts.clip(1))[rows.labels]
+    learning = np.clip(len(rows) / 4, LEAST_HEAT_ROWS, MOST_HEAT_ROWS) / (~is_judge).sum()
+    chances = np.where(is_judge, ENOUGH_HELD_OUT / is_judge.sum(), learning)
+    chances += (min(RARE_ROWS, LEAST_HEAT_ROWS / rows.classes) / rows.counts.clip(1))[rows.labels]
     drawn = np.flatnonzero(rng.random(len(rows)) < chances)
     return replace(rows.take(drawn), folds=np.where(is_judge[drawn], 0, ALWAYS_TRAINS))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from mbbcli.engine.embedding import short_tailed_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints
-from mbbcli.engine.posteriors.metric_learning import MOST_ROWS, learned_metric
+from mbbcli.engine.posteriors.metric_learning import MOST_PILOT_ROWS, learned_metric
 from mbbcli.engine.posteriors.metrics import whitening
 from mbbcli.engine.rows import ALWAYS_TRAINS, Rows
 
@@ -35,12 +35,12 @@ def _searched(rows: Rows) -> list[Side]:
     embedding, rng = short_tailed_embedding(rows), np.random.default_rng(0)
     # A unit's rows stay together, so that the search's own test rows are new to it too.
     order = np.argsort(rng.permutation(rows.units.max() + 1)[rows.units], kind="stable")
-    plain = whitening(embedding(rows.x[order[:MOST_ROWS]]))
+    plain = whitening(embedding(rows.x[order[:MOST_PILOT_ROWS]]))
     is_held = rows.folds != ALWAYS_TRAINS
     halves = [is_held & (rows.folds % 2 == half) for half in (0, 1)]
     sides = []
-    for side in [is_held] if (~is_held).sum() >= MOST_ROWS else filter(np.any, halves):
-        others = order[~side[order]][:MOST_ROWS]
+    for side in [is_held] if (~is_held).sum() >= MOST_PILOT_ROWS else filter(np.any, halves):
+        others = order[~side[order]][:MOST_PILOT_ROWS]
         x, labels = embedding(rows.x[others]), rows.labels[others]
         learned = learned_metric(x, labels, rows.classes, plain)
         folds = np.where(side, rows.folds, ALWAYS_TRAINS)

@@ -13,7 +13,7 @@ from mbbcli.engine.rows import ALWAYS_TRAINS, each_fold
 from mbbcli.threads import shared_map
 
 LEAST_LANDMARKS, MOST_LANDMARKS = 64, 256
-JITTER = 1e-5  # keeps the landmarks' kernel invertible
+NUGGET = 1e-5  # keeps the landmarks' kernel invertible
 RIDGES = np.logspace(-4, 2, 13, dtype=np.float32)
 BLOCK_ROWS = 4096
 
@@ -62,7 +62,7 @@ def smooth_ridge(
     """
     landmarks = z[: min(max(int(2.5 * len(z) ** 0.5), least_landmarks), MOST_LANDMARKS)].copy()
     among = gaussian(landmarks.astype(np.float64), landmarks, width)
-    to_features = inverse_cholesky(among + JITTER * np.eye(len(among))).astype(z.dtype).T
+    to_features = inverse_cholesky(among + NUGGET * np.eye(len(among))).astype(z.dtype).T
     priors = (np.bincount(labels, minlength=classes) / len(labels)).astype(z.dtype)
     first = gaussian(z[:BLOCK_ROWS], landmarks, width)
     centre = first.mean(axis=0)

@@ -17,15 +17,20 @@ from mbbcli.engine.rows import ALWAYS_TRAINS, Rows, each_fold
 
 def stack(members: Sequence[Member], rows: Rows, rng: np.random.Generator) -> Estimate:
     """One calibrated estimate from several members."""
-    if not len(rows.held):  # nothing can be weighed, so the labels are taken at their word
+    makers = {each if rows.times is None else partial(forecasting, each): each for each in members}
+    found = raced(list(makers), rows, rng) if len(rows.held) else {}
+    if not found:  # nothing can be weighed, so the labels are taken at their word
         return neighbours(rows, rng, count=1)
-    if rows.times is not None:
-        members = [partial(forecasting, member) for member in members]
-    estimates = raced(members, rows, rng)
+    estimates = [estimate._replace(maker=makers[each]) for each, estimate in found.items()]
     return combined(estimates, rows)._replace(
         directions=next((e.directions for e in estimates if e.directions is not None), None),
         members=tuple(estimates),
     )
+
+
+def restacked(estimate: Estimate, rows: Rows, rng: np.random.Generator) -> Estimate:
+    """By the same members, from other rows. Too few for a race would waste time on its losers."""
+    return stack([each.maker for each in estimate.members if each.maker], rows, rng)
 
 
 def combined(estimates: Sequence[Estimate], rows: Rows) -> Estimate:

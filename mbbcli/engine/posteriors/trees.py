@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from mbbcli.engine.categories import FEW_CATEGORIES, class_shares, codes_of
 from mbbcli.engine.embedding import Block, Columns, Embedding, Lookup
 from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, softmax, some
+from mbbcli.engine.numerics.columns import LARGE_SAMPLE
 from mbbcli.engine.parts import Part
-from mbbcli.engine.posteriors.estimate import Chain, Estimate, bagged, in_turns
+from mbbcli.engine.posteriors.estimate import MOST_SCORED_CLASSES, Chain, Estimate, bagged, in_turns
 from mbbcli.engine.rows import Rows, each_fold
 from mbbcli.errors import MbbError
 from mbbcli.threads import job_count, shared_map
 
-MOST_CLASSES = 100  # each round grows a tree for each class
 MOST_ROUNDS = 1000
 RATE, HIGHEST_RATE = 0.085, 0.3  # the first is for one model; a mean of k has 1/√k of its noise
 # Spans of training, in rounds times the rate.
@@ -32,7 +32,6 @@ CAUTIOUS_ROWS = 200_000  # past these, noise in a tree falls as 1/√n, so the r
 ONE_HOT_LIMITS = (4, 128)
 THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
 CLEAR_LOG_ODDS = 4.5  # 99 to 1
-BINNING_ROWS = 20_000
 ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them all
 STAGE_TREES = 24
 QUIET = {"verbosity": -1, "num_threads": 1}
@@ -47,7 +46,7 @@ PARAMETERS = {
     "min_data_in_leaf": 3,
     "lambda_l2": 0.1,
     "min_data_in_bin": 1,
-    "bin_construct_sample_cnt": 2 * BINNING_ROWS,
+    "bin_construct_sample_cnt": 2 * LARGE_SAMPLE,
     "feature_pre_filter": False,
     "enable_bundle": False,  # the search for bundles takes most of a wide table's time
     "deterministic": True,
@@ -116,12 +115,10 @@ def _scores(stages: list[Any], clear: float, x: Floats) -> Floats:
     return scores
 
 
-def randomised_trees(rows: Rows, rng: np.random.Generator) -> Estimate | None:
-    """For where ordinary trees find splits by chance: among scarce rows, or many categories."""
+def invites_chance_splits(rows: Rows) -> bool:
+    """Whether rows are scarce, or categories many. Only then do randomised trees add anything."""
     is_scarce = len(rows) < SCARCE_ROWS * rows.classes * len(rows.levels)
-    if is_scarce or rows.levels.max() > FEW_CATEGORIES + 1:
-        return boosted_trees(rows, rng, randomised=True)
-    return None
+    return is_scarce or bool(rows.levels.max() > FEW_CATEGORIES + 1)
 
 
 def boosted_trees(
@@ -132,7 +129,7 @@ def boosted_trees(
     `randomised` trees try one random threshold in each column, which gives smoother posteriors.
     """
     # So few rows bear few trees, and those would never get to see most columns.
-    if rows.classes > MOST_CLASSES or len(rows.levels) > MOST_COLUMNS * len(rows):
+    if rows.classes > MOST_SCORED_CLASSES or len(rows.levels) > MOST_COLUMNS * len(rows):
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
     as_shares = rows.levels > (FEWEST_SHARED if randomised else MOST_SPLIT_CATEGORIES)
@@ -192,7 +189,7 @@ def _binning_sample(rows: Rows, bins: int, rng: np.random.Generator) -> Ints | N
     """Where a class would fill less than a few bins, rows that favour it, so that it gets more."""
     if rows.counts.min() * bins > 4 * len(rows):
         return None
-    count = min(len(rows), BINNING_ROWS)
+    count = min(len(rows), LARGE_SAMPLE)
     return np.concatenate([some(len(rows), count, rng), rows.draw(count, rng)[0]])
 
 

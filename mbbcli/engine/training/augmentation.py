@@ -24,7 +24,7 @@ JITTER = 0.08  # the usual deviation, as a share of a column's interquartile ran
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
 EXAM_SHARES, EXAM_ROWS = 8, 600  # one row in so many is set aside for the exam, up to about so many
 BY_HEART = 0.3  # the change in a row's posteriors, once it is learned from
-LEAST_POINTS, MOST_POINTS = 750, 6000  # of the exam
+LEAST_EXAM_POINTS, MOST_EXAM_POINTS = 750, 6000  # of the exam
 STRENGTHS, PROBES = (0.1, 0.25, 0.7), 300  # that are tried for the exam, and points for each
 LIKE_NEW_ROWS = 1.1  # a factor on the estimate's doubt, up to which points pass for new rows
 TRAINING_STRENGTHS = (0.15, 0.2, 1.05)  # that go with those of the exam
@@ -131,7 +131,7 @@ def exam_and_supply(
     examined, taught = (rows, rows) if noise == 0 else _seeds(rows, estimate, rng)
     augmenter = Augmenter(rows, noise)
     strength = augmenter.strength_of_new_rows(estimate) if noise is None else STRENGTHS[-1]
-    count = int(np.clip(len(rows), LEAST_POINTS, MOST_POINTS))
+    count = int(np.clip(len(rows), LEAST_EXAM_POINTS, MOST_EXAM_POINTS))
     exam = augmenter.points(estimate.posteriors, examined, strength, count, rng)
     bolder = float(np.interp(strength, STRENGTHS, TRAINING_STRENGTHS))
     make = partial(augmenter.points, estimate.quick or estimate.posteriors, taught, bolder)

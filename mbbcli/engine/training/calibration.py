@@ -10,7 +10,7 @@ QUANTILES = (0.01, 0.03, 0.07, 0.13, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.9
 LEAST_RISE = 1e-3  # from knot to knot, so that unequal scores never get equal posteriors
 SUREST = 20  # log-odds
 MOST_KNOTS = len(QUANTILES) + 4
-FAR = 1000  # times the last gap that was seen; log-odds rise by 1 more on the way there
+LAST_KNOT = 1000  # times the last gap that was seen; log-odds rise by 1 more on the way there
 
 
 class Calibration(Part):
@@ -50,7 +50,7 @@ def fitted_calibration(scores: Floats, posteriors: Floats, weights: Floats) -> C
     log_odds = _rising_log_odds(sums(posteriors[rows, best, None]), sums(posteriors))
     knots, log_odds = np.r_[0, knots[knots > 0]], np.r_[0, log_odds[knots > 0]]
     rising = log_odds.clip(0) + LEAST_RISE * np.arange(len(knots))
-    curve = np.r_[knots, FAR * knots[-1] + 1], np.r_[rising, rising[-1] + 1]
+    curve = np.r_[knots, LAST_KNOT * knots[-1] + 1], np.r_[rising, rising[-1] + 1]
     return Calibration(*np.array(curve, np.float32))
 
 

@@ -14,7 +14,7 @@ from mbbcli.engine.training.boundary import DAMPING, Anchors, entropy, find_anch
 from mbbcli.engine.training.objective import Batch, Examples, Objective, Schedule
 from mbbcli.engine.training.supervised import cross_entropy
 
-ROUNDS, EPOCHS, ANCHORS = 30, 2, 300  # the rounds are for an effort of 1
+ROUNDS, ROUND_EPOCHS, ANCHORS = 30, 2, 300  # the rounds are for an effort of 1
 FIRST_BAND, LAST_BAND = 0.6, 0.2  # the quantiles of the gaps that set σ
 AS_LOGISTIC = log(2) / DAMPING**2  # brings the slope of L to that of a logistic loss
 # The paper leaves the scale of L beside the penalty open. At this one, its βs act as it reports.
@@ -32,7 +32,7 @@ class Mbb(Objective):
         super().__init__(examples, schedule, rng)
         usual = round(ROUNDS * schedule.effort)
         self.rounds = usual if schedule.rounds is None else schedule.rounds
-        self.updates = schedule.epochs or (1 if schedule.away else EPOCHS)
+        self.updates = schedule.epochs or (1 if schedule.away else ROUND_EPOCHS)
         self.anchors, self.away = schedule.anchors or ANCHORS, schedule.away
         first = 1 if schedule.away else FIRST_BAND  # a warm-up has had an endless band
         self.bands: Iterator[float] = iter(np.geomspace(first, LAST_BAND, max(self.rounds, 1)))

@@ -12,9 +12,9 @@ from mbbcli.experiments.methods.fitting import (
     count_by_cross_validation,
     untrained,
 )
-from mbbcli.experiments.methods.imported import imported, is_import_path
-from mbbcli.experiments.methods.peers import PEERS
+from mbbcli.experiments.methods.peers import PEERS, imported
 from mbbcli.messages import suggestion
+from mbbcli.plugins import is_import_path
 
 
 class Method(Protocol):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -16,8 +16,9 @@ from mbbcli.engine.posteriors import borrowed
 from mbbcli.engine.posteriors.trees import lightgbm
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.scoring import decided
-from mbbcli.errors import MbbError
+from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods.fitting import Prediction, Split
+from mbbcli.plugins import loading, search_in
 from mbbcli.threads import use_one_thread
 
 SVC_COSTS = (0.1, 1, 10, 100)
@@ -178,3 +179,14 @@ PEERS = {
     "logistic": Peer(partial(built, "sklearn.linear_model:LogisticRegression", max_iter=1000)),
     "sklearn-mlp": Peer(partial(built, "sklearn.neural_network:MLPClassifier")),
 }
+
+
+@cache
+def imported(path: str, folder: str) -> Peer:
+    """A user's own estimator, from the installed packages or else from `folder`."""
+    search_in(folder)
+    with loading("method", path, folder):
+        estimator = built(path, rows=None, seed=0)
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise WrongCallError(f"{path} gives no estimator: it needs `fit` and `predict` methods.")
+    return Peer(partial(built, path), library="numpy")

@@ -12,7 +12,7 @@ from mbbcli.data.dataset import digest
 from mbbcli.engine.settings import OPEN_CHOICES
 from mbbcli.errors import MbbError, WrongCallError
 from mbbcli.experiments.methods import method_named
-from mbbcli.experiments.methods.imported import is_import_path, search_in
+from mbbcli.plugins import is_import_path, search_in
 
 PACKAGE = Path(__file__).parents[2]
 PRESENTATION = {"cli", "report"}  # the folders that decide no result

@@ -17,10 +17,10 @@ from mbbcli.engine.scoring import Metric
 from mbbcli.engine.settings import CHOICES, OPEN_CHOICES, RECIPES, checked_settings, idle_settings
 from mbbcli.errors import WrongCallError
 from mbbcli.experiments.methods import method_named
-from mbbcli.experiments.methods.imported import is_import_path, search_in
 from mbbcli.experiments.methods.revisions import revision
 from mbbcli.experiments.records import Arm
 from mbbcli.messages import suggestion
+from mbbcli.plugins import is_import_path, search_in
 
 PAPER_BETA = 1e-5
 DEFAULT_SPLITS = 10

@@ -7,9 +7,9 @@ from typing import Any
 
 from mbbcli.engine.scoring import Metric
 from mbbcli.engine.settings import OPEN_CHOICES, Settings
-from mbbcli.experiments.methods.imported import is_import_path
 from mbbcli.experiments.records import Arm, DatasetRecord, Outcome, Trial, grouped
 from mbbcli.experiments.results.cell import Cell, assignments
+from mbbcli.plugins import is_import_path
 
 OutcomeOf = Callable[[Trial], Outcome | None]
 
