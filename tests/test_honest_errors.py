@@ -179,15 +179,3 @@ def test_a_score_from_one_to_ten_is_no_such_column(seed):
     y = rng.random(350) < np.array([0.03, 0.3, 0.5, 0.7, 0.7, 1, 0.9, 0.9, 1, 0.98])[score]
     model = MBBClassifier(estimator="kernel").fit(score[:, None], y)
     assert model.classifier_.outlook.unseen_group is None
-
-
-def test_the_error_holds_where_recurring_numbers_decide_the_label():
-    """A school's number says nothing of the next number, and new pupils are of the same schools."""
-    rng = np.random.default_rng(0)
-    numbers, shares = rng.uniform(1000, 9999, 120), rng.choice([0.05, 0.95], 120)
-    school = rng.integers(120, size=9000)
-    x = np.column_stack([numbers[school], rng.normal(size=(9000, 2))])
-    y = rng.random(9000) < shares[school]
-    model = MBBClassifier(model="mlp", hidden=8).fit(x[:3000], y[:3000])
-    error = 1 - model.score(x[3000:], y[3000:])
-    assert model.classifier_.outlook.expected_error == pytest.approx(error, abs=0.025)

@@ -10,7 +10,7 @@ from mbbcli.engine.numerics.arrays import Floats
 from mbbcli.engine.settings import PLUG_IN
 from mbbcli.messages import counted, listed, quoted
 from mbbcli.model.encoding import typed_categories
-from mbbcli.model.profile import LEAST_ROWS, WIDE
+from mbbcli.model.profile import ALL_DESCRIBED, LEAST_AGGREGATED
 from mbbcli.model.reasons import mean_effects
 from mbbcli.report.tables import Grid
 from mbbcli.report.training import overview
@@ -99,7 +99,9 @@ def _values(column: Facts) -> str:
 
 def _effects(classifier: Classifier) -> list[float | None]:
     profile, columns = classifier.profile, len(classifier.encoder.columns)
-    if not profile or (columns > WIDE and classifier.kind == PLUG_IN):  # that takes minutes
+    if not profile or (
+        columns > ALL_DESCRIBED and classifier.kind == PLUG_IN
+    ):  # that takes minutes
         return [None] * columns
     return list(mean_effects(classifier.rule, classifier.costs, profile.background).round(4))
 
@@ -120,7 +122,9 @@ def _prototypes(classifier: Classifier) -> list[Facts] | None:
         {
             "label": label,
             "rows": rows,
-            "values": {name: each[place] for name, each in columns.items() if rows >= LEAST_ROWS},
+            "values": {
+                name: each[place] for name, each in columns.items() if rows >= LEAST_AGGREGATED
+            },
         }
         for place, (label, rows) in enumerate(zip(labels, profile.wins.tolist(), strict=True))
     ]
@@ -149,7 +153,7 @@ def _prototypes_grid(facts: Facts, whole: bool) -> Grid:
     shown = sorted(prototypes, key=lambda each: -each["rows"])
     notes = [
         "A prototype wins the training rows at which it scores best. Shown are their medians and "
-        f"commonest categories, if they are {LEAST_ROWS} or more. A dash is mostly blank."
+        f"commonest categories, if they are {LEAST_AGGREGATED} or more. A dash is mostly blank."
     ]
     if not whole:
         shown = [each for each in shown if each["rows"]][:SHOWN_PROTOTYPES]

@@ -9,9 +9,9 @@ from mbbcli.engine.analysis.bayes_error import estimate_bayes_error
 from mbbcli.engine.analysis.giveaways import giveaways
 from mbbcli.engine.analysis.importance import importances, stand_ins
 from mbbcli.engine.analysis.labels import confusion, overlaps, suspects
-from mbbcli.engine.analysis.subsets import raced_once
 from mbbcli.engine.posteriors.estimate import Estimate, Priors
 from mbbcli.engine.posteriors.logistic import logistic_regression
+from mbbcli.engine.posteriors.stacking import restacked, stack
 from mbbcli.engine.scoring import effective_rows
 from mbbcli.model.encoding import Encoder
 from mbbcli.model.preparation import Prepared
@@ -99,8 +99,7 @@ def test_a_member_that_lost_the_race_is_not_fitted_to_subsets(dataset, rng):
 
     y = np.arange(3000) % 10
     rows = Prepared.of(dataset(rng.normal(size=(3000, 2)) + y[:, None], y), 0).rows
-    _, estimator = raced_once([blind, logistic_regression], rows, lambda: rng)
-    estimator(rows.take(np.arange(500)))
+    restacked(stack([blind, logistic_regression], rows, rng), rows.take(np.arange(500)), rng)
     assert len(asked) == 1
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from mbbcli.engine.analysis.subsets import learned, parts
 from mbbcli.engine.folds import copies
@@ -190,3 +192,11 @@ def test_no_row_is_predicted_from_a_later_one_or_its_own_group(rows_of, seed, mo
     forecasting(member, rows, rng)
     assert sorted(asked) == rows.held.tolist() != []
     learned(rows, parts(rows, rng) % 2 == 0, spy, rng).posteriors(rows.take(rows.held))
+
+
+@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
+def test_linked_things_are_scipys_components(pairs):
+    left, right = np.array(pairs, int).reshape(-1, 2).T
+    links = coo_array((np.ones(len(left)), (left, right)), shape=(30, 30))
+    expected = connected_components(links, directed=False)[1]
+    np.testing.assert_array_equal(copies.joined(30, left, right), expected)

@@ -247,3 +247,18 @@ def test_no_held_out_label_reaches_what_predicts_its_row(rows_of, member, seed, 
         )
     np.testing.assert_allclose(after[own], before[own], atol=0.01)
     assert np.abs(after[~own] - before[~own]).max() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("count", "categories", "sets"), [(3000, 0, 1), (400, 0, 2), (2000, 50, 2)]
+)
+def test_randomised_trees_are_for_scarce_rows_or_many_categories(
+    rows_of, rng, monkeypatch, count, categories, sets
+):
+    """The heat of the first table has scarce rows, though the table itself has not."""
+    entered = []
+    monkeypatch.setattr("mbbcli.engine.fit.stack", lambda members, *_: entered.extend(members))
+    table = pd.DataFrame(rng.normal(size=(count, 80))).add_prefix("x")
+    table["town"] = rng.integers(categories + 1, size=count).astype(str)
+    estimated(rows_of(table, table.x0 > 0), Settings(), 0)
+    assert sum("boosted_trees" in repr(member) for member in entered) == sets

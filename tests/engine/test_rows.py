@@ -77,3 +77,17 @@ def test_points_look_like_rows(mixed):
 def test_without_noise_the_points_are_the_rows(mixed):
     x = Augmenter(mixed, 0).points(np.copy, mixed, 1, 1000, np.random.default_rng(0)).x
     assert {row.tobytes() for row in x} <= {row.tobytes() for row in mixed.x}
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_points_have_new_values_only_where_new_rows_would(rows_of, grouped):
+    """New pupils are of the same schools, unless whole schools are held out."""
+    rng = np.random.default_rng(0)
+    school = rng.integers(100, size=2000)
+    x = np.column_stack([rng.uniform(1000, 9999, 100)[school], rng.normal(size=2000)])
+    rows = rows_of(x, school % 2)
+    rows = replace(rows, units=school) if grouped else rows
+    points = Augmenter(rows, None).points(lambda x: x, rows, 1, 500, rng)
+    of_schools, of_pupils = (np.isin(points.x[:, k], rows.x[:, k]).mean() for k in (0, 1))
+    assert of_schools == pytest.approx(not grouped, abs=0.05)
+    assert of_pupils < 0.05
