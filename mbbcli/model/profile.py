@@ -1,6 +1,7 @@
 """What a model remembers of its training rows: a few aggregates, as unrounded standard scores."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -88,7 +89,7 @@ def _made_up_rows(x: Floats, levels: Ints, halvings: int) -> Floats:
     z = np.nan_to_num(np.where(levels, x, x.clip(-3, 3)), nan=3).astype(np.float32)
     z /= z.std(axis=0).clip(1e-6)
     count = 2 ** int(np.clip(np.log2(len(z) / LEAST_AGGREGATED), 0, halvings))
-    groups = z[None, np.linspace(0, len(z) - 1, len(z) - len(z) % count, dtype=int)]
+    groups = np.resize(z, (1, ceil(len(z) / count) * count, z.shape[1]))  # a few rows count twice
     while len(groups) < count:
         groups = _halves(groups)
     ranks = groups.mean(axis=1).argsort(axis=0).argsort(axis=0)

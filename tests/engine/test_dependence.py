@@ -191,7 +191,9 @@ def test_no_row_is_predicted_from_a_later_one_or_its_own_group(rows_of, seed, mo
     rows = folding_of(rows, groups if grouped else None, times, rng).applied(rows, rng)
     forecasting(member, rows, rng)
     assert sorted(asked) == rows.held.tolist() != []
-    learned(rows, parts(rows, rng) % 2 == 0, spy, rng).posteriors(rows.take(rows.held))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mbbcli.engine.analysis.subsets.restacked", lambda _, own, rng: spy(own))
+        learned(rows, parts(rows, rng) % 2 == 0, None, rng).posteriors(rows.take(rows.held))
 
 
 @given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))

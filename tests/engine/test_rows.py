@@ -89,5 +89,5 @@ def test_points_have_new_values_only_where_new_rows_would(rows_of, grouped):
     rows = replace(rows, units=school) if grouped else rows
     points = Augmenter(rows, None).points(lambda x: x, rows, 1, 500, rng)
     of_schools, of_pupils = (np.isin(points.x[:, k], rows.x[:, k]).mean() for k in (0, 1))
-    assert of_schools == pytest.approx(not grouped, abs=0.05)
+    assert of_schools == pytest.approx(0 if grouped else 1, abs=0.05)
     assert of_pupils < 0.05

@@ -45,9 +45,7 @@ class Supervised(Objective):
         """The mean loss of a batch whose targets are (n, C), and its gradient in the scores."""
 
     def round(self, model: Model) -> Iterator[Batch]:
-        drawn = self._drawn()
-        for update in range(self.updates):
-            batch = drawn[update :: self.updates]
+        for batch in np.array_split(self._drawn(), self.updates):
             loss = partial(self.loss, model, targets=self.examples.targets(batch))
             yield Batch(self.examples.x.take(batch, axis=0), loss)
 
