@@ -124,26 +124,24 @@ def budget(seed: int) -> Rows:
 
 
 def paper(seed: int) -> Rows:
-    """The paper's classifier on the catalog's small sets."""
+    """The paper's classifier on the catalog's small sets, by the `seconds` that `train` gives."""
     names = [name for name in BENCHMARK_SETS if name in PAPER_SETS or named(name).rows < 3000]
-    flags = ["--method", "mbb", "--method", "svc-cv", "--estimator", "kernel", "--jobs", 1]
-    printed = output(
-        MBB, "compare", *names, *flags, "--splits", 5, "--seed", seed, "--format", "json"
-    )
-    times = pd.DataFrame(json.loads(printed)["results"]).pivot(
-        index="dataset", columns="method", values="seconds"
-    )
-    classifier = MBBClassifier(model="prototypes", estimator="kernel")
+    flags = ["--estimator", "kernel", "--jobs", 1, "--format", "json"]
+    times = pd.DataFrame(index=names, columns=["train", "compare", "svc"], dtype=float)
     for name in names:
-        train, _ = open_source(name).split(seed)
-        times.loc[name, "python"] = seconds(
-            partial(classifier.fit, train.features, train.labels), 5
+        methods = ["--method", "mbb", "--method", "svc-cv", "--splits", 5, "--seed", seed]
+        results = json.loads(output(MBB, "compare", name, *methods, *flags))["results"]
+        runs = (
+            output(MBB, "train", name, "--model", "prototypes", "--seed", seed + split, *flags)
+            for split in range(5)
         )
-        yield versus(f"compare, {name}", times.mbb[name], "SVC", times["svc-cv"][name])
+        trained = np.mean([json.loads(run)["seconds"] for run in runs])
+        times.loc[name] = [trained, *(result["seconds"] for result in results)]
+        yield versus(f"train, {name}", trained, "SVC", times.svc[name])
     for which, some in ("the paper's four", PAPER_SETS), (f"all {len(names)}", names):
         means = times.loc[list(some)].apply(geometric_mean)
-        yield versus(f"compare, {which}", means["mbb"], "SVC", means["svc-cv"])
-        yield versus(f"Python, {which}", means["python"], "SVC", means["svc-cv"])
+        for command in "train", "compare":
+            yield versus(f"{command}, {which}", means[command], "SVC", means["svc"])
 
 
 def dataset(x: np.ndarray, y: np.ndarray) -> Dataset:

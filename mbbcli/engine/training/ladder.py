@@ -10,7 +10,7 @@ from mbbcli.engine.training.trained import Trained
 DEARER = 2  # each rung takes three times as long, so this much more shortfall is put up with
 # A rung that keeps this share of the shortfall is the last. Far more means an unlucky start.
 STALLED, UNLUCKY = 0.9, 3
-HOPE = 0.65  # the share of the shortfall that a further rung keeps, at best
+HOPE = 0.6  # the share of the shortfall that a further rung keeps, at best
 LOST = 0.25  # of the majority rule's regret; such a model has yet to find the boundary's shape
 
 

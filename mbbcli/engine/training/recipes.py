@@ -125,7 +125,12 @@ PERCEPTRON = Recipe(
     start=first_perceptron,
     families=(one_layer, two_layers),
     bytes=perceptron_bytes,
-    ladder=(Step(16, 1.7, 5000), Step(32, 5, 10_000), Step(80, 15, 30_000), Step(180, 40, 96_000)),
+    ladder=(
+        Step(16, 1.3, 5000),
+        Step(32, 4.5, 10_000),
+        Step(64, 13, 30_000),
+        Step(180, 40, 96_000),
+    ),
     defaults={
         Mbb: Defaults((_MUON, Descent(adam, 0.01, 0.9), Descent(sgd, 0.02, 0.9))),
         Mce: Defaults((Descent(adam, 0.001, 0.8), Descent(sgd, 0.02, 0.8))),

@@ -74,7 +74,7 @@ class CrossEntropy(Supervised):
 class WarmUp(CrossEntropy):
     """What gives a model its first boundary: cross-entropy against the posteriors, if any."""
 
-    least_updates = 30
+    least_updates = 20
 
     def _visits(self, count: int, size: int) -> int:
         return round(self.schedule.effort * self.least_updates) * size
