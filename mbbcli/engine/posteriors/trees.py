@@ -221,22 +221,32 @@ def _boost(boosters: Sequence[Any], first_rate: float) -> list[int]:
     The other folds choose them, if there are any, or a fold's held-out rows would look too good.
     """
 
-    def grow(booster: Any) -> float:
+    def grow(booster: Any, rate: float, rounds: int) -> list[float]:
         lightgbm()  # quietens this thread
-        booster.update()
-        return float(booster.eval_valid()[0][2])
+        if rate > first_rate:
+            booster.reset_parameter({"learning_rate": rate})
+        losses = []
+        for _ in range(rounds):
+            booster.update()
+            losses.append(booster.eval_valid()[0][2])
+        return losses
 
-    losses: list[float] = []
-    by_fold, slow_rounds, patience = [], SLOW_SPAN / first_rate, round(PATIENCE / first_rate)
-    for done in range(MOST_ROUNDS):
-        if done > slow_rounds and done % 15 == 0:
-            rate = min(first_rate * done / slow_rounds, HIGHEST_RATE)
-            for booster in boosters:
-                booster.reset_parameter({"learning_rate": rate})
-        by_fold.append(list(shared_map(grow, boosters)))
-        losses.append(sum(by_fold[-1]))
-        earlier, lately = losses[:-patience], losses[-patience:]
-        if earlier and min(lately) > min(earlier) - LEAST_GAIN * losses[0]:
+    by_fold, patience = np.empty((0, len(boosters))), round(PATIENCE / first_rate)
+    while (done := len(by_fold)) < MOST_ROUNDS:
+        rate = min(first_rate * max(done * first_rate / SLOW_SPAN, 1), HIGHEST_RATE)
+        # Until the patience could run out, the folds need not wait for each other.
+        rounds = min(_rounds_left(by_fold.sum(axis=1), patience), MOST_ROUNDS - done)
+        if not rounds:
             break
-    of_others = np.array(losses)[:, None] - np.array(by_fold) * (len(boosters) > 1)
+        more = shared_map(partial(grow, rate=rate, rounds=rounds), boosters)
+        by_fold = np.vstack([by_fold, np.transpose(list(more))])
+    of_others = by_fold.sum(axis=1, keepdims=True) - by_fold * (len(boosters) > 1)
     return [int(best) + 1 for best in of_others.argmin(axis=0)]
+
+
+def _rounds_left(losses: Floats, patience: int) -> int:
+    """After how many more rounds without a gain the last `patience` will have gained too little."""
+    if not len(losses):
+        return patience + 1
+    first_as_good = np.argmax(losses < losses.min() + LEAST_GAIN * losses[0])
+    return max(int(first_as_good) + 1 + patience - len(losses), 0)
