@@ -39,11 +39,7 @@ class Fit(NamedTuple):
 def estimated(rows: Rows, settings: Settings, seed: int) -> Estimate:
     """The posteriors, by the estimator that the settings name."""
     options = {"count": settings.neighbours} if settings.neighbours else {}
-    lineup = settings.lineup
-    suited = [
-        each for each in lineup.members if each not in lineup.needs or lineup.needs[each](rows)
-    ]
-    members = [partial(member, **options) for member in suited]
+    members = [partial(member, **options) for member in settings.lineup.suited_to(rows)]
     return stack(members, rows, stream(seed, settings.estimator))
 
 

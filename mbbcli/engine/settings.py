@@ -20,13 +20,14 @@ from pydantic import (
 )
 
 from mbbcli.engine.models.perceptron import ACTIVATIONS
+from mbbcli.engine.posteriors.booster import lightgbm
 from mbbcli.engine.posteriors.borrowed import borrowed, built
 from mbbcli.engine.posteriors.densities import class_densities
 from mbbcli.engine.posteriors.estimate import Estimate, Member
 from mbbcli.engine.posteriors.kernel import kernel_ridges
 from mbbcli.engine.posteriors.logistic import logistic_regression
 from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.trees import boosted_trees, invites_chance_splits, lightgbm
+from mbbcli.engine.posteriors.trees import boosted_trees, invites_chance_splits
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
@@ -59,10 +60,14 @@ OBJECTIVES: dict[str, type[Objective]] = {
 
 class Lineup(NamedTuple):
     members: tuple[Callable[..., Estimate | None], ...]  # of its stack
-    needs: Mapping[Member, Callable[[Rows], bool]] = {}
+    needs: Mapping[Member, Callable[[Rows], bool]] = {}  # what some of them ask of a table
     slack: float = 1.2  # a factor on the regret that plain prototypes may keep before they grow
     haste: float = 1  # a factor on the effort of plain prototypes
     load: Callable[[], object] = lambda: None  # the libraries that it needs
+
+    def suited_to(self, rows: Rows) -> list[Callable[..., Estimate | None]]:
+        """Decided on the whole table, since a heat's sample has another shape."""
+        return [each for each in self.members if each not in self.needs or self.needs[each](rows)]
 
 
 def _stack_libraries() -> None:

@@ -14,10 +14,10 @@ from mbbcli.engine.models.perceptron import ACTIVATIONS, Perceptron
 from mbbcli.engine.models.prototypes import Prototypes
 from mbbcli.engine.models.scaled_prototypes import ScaledPrototypes
 from mbbcli.engine.numerics.arrays import Ints
+from mbbcli.engine.posteriors.booster import Trees
 from mbbcli.engine.posteriors.estimate import Blend, Chain, Posteriors
 from mbbcli.engine.posteriors.local import CellRidge, LocalRidge
 from mbbcli.engine.posteriors.metrics import LinearMap
-from mbbcli.engine.posteriors.trees import Trees
 from mbbcli.engine.training.trained import Trained
 from mbbcli.model.encoding import Encoder
 from mbbcli.model.profile import BINS, Profile

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mbbcli.engine.posteriors.trees import Trees, lightgbm
+from mbbcli.engine.posteriors.booster import Trees, lightgbm
 
 ROUNDS = 55
 

@@ -1,23 +1,20 @@
 """Gradient-boosted trees, by LightGBM: the member for thresholds, gaps and categories."""
 
-import sys
-import threading
 from collections.abc import Sequence
-from functools import cached_property, partial
-from math import ceil, inf, sqrt
-from typing import Any, Self
+from functools import partial
+from math import sqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mbbcli.engine.categories import FEW_CATEGORIES, class_shares, codes_of
 from mbbcli.engine.embedding import Block, Columns, Embedding, Lookup
-from mbbcli.engine.numerics.arrays import Floats, Ints, in_blocks, softmax, some
+from mbbcli.engine.numerics.arrays import Floats, Ints, some
 from mbbcli.engine.numerics.columns import LARGE_SAMPLE
-from mbbcli.engine.parts import Part
+from mbbcli.engine.posteriors.booster import Trees, lightgbm
 from mbbcli.engine.posteriors.estimate import MOST_SCORED_CLASSES, Chain, Estimate, bagged, in_turns
 from mbbcli.engine.rows import Rows, each_fold
-from mbbcli.errors import MbbError
 from mbbcli.threads import job_count, shared_map
 
 MOST_ROUNDS = 1000
@@ -33,8 +30,6 @@ ONE_HOT_LIMITS = (4, 128)
 THREAD_ROWS = 10_000  # on fewer, a further thread within one tree only waits
 CLEAR_LOG_ODDS = 4.5  # 99 to 1
 ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them all
-STAGE_TREES = 24
-QUIET = {"verbosity": -1, "num_threads": 1}
 # A column with more categories becomes class shares: for ordinary trees, and for randomised ones.
 MOST_SPLIT_CATEGORIES, FEWEST_SHARED = 255, 5
 SHARE_PARTS = 8
@@ -54,66 +49,6 @@ PARAMETERS = {
     "verbosity": -1,
 }
 
-_thread = threading.local()
-
-
-def lightgbm() -> Any:
-    """The library, which takes a second to import and needs the system's OpenMP."""
-    try:
-        import lightgbm
-    except OSError as error:
-        command = "brew install libomp" if sys.platform == "darwin" else "apt install libgomp1"
-        raise MbbError(
-            f"LightGBM cannot load OpenMP ({error}). `{command}` installs it. Or give "
-            "--estimator kernel, which needs NumPy alone."
-        ) from None
-    if not hasattr(_thread, "is_quiet"):
-        # Each thread has its own verbosity, and would print to standard output until it is set.
-        _thread.is_quiet = lightgbm.Dataset(np.zeros((1, 1)), params=QUIET).construct()
-    return lightgbm
-
-
-class Trees(Part):
-    """Boosted trees in stages of a few, which stay in the processor's cache: twice as fast.
-
-    Each stage is a model of its own. One model cannot serve threads that ask for different rounds.
-    """
-
-    text: NDArray[np.uint8]  # LightGBM's own description of each stage, with a zero byte between
-
-    @classmethod
-    def of(cls, booster: Any, rounds: int) -> Self:
-        # Each stage reads the rows anew, which must stay the lesser part of its work.
-        step = ceil((STAGE_TREES + booster.num_feature() / 2) / booster.num_model_per_iteration())
-        stages = (
-            booster.model_to_string(min(step, rounds - first), first)
-            for first in range(0, rounds, step)
-        )
-        return cls(np.frombuffer("\0".join(stages).encode(), np.uint8))
-
-    def __call__(self, x: Floats, clear: float = inf) -> Floats:
-        """A row whose best class leads by `clear` in log-odds is spared the later stages."""
-        return softmax(in_blocks(partial(_scores, self._stages, clear), x, 256).astype(x.dtype))
-
-    @cached_property
-    def _stages(self) -> list[Any]:
-        texts = self.text.tobytes().decode().split("\0")
-        return [lightgbm().Booster(model_str=text) for text in texts]
-
-
-def _scores(stages: list[Any], clear: float, x: Floats) -> Floats:
-    outputs = stages[0].num_model_per_iteration()
-    scores = np.zeros((len(x), max(outputs, 2)))  # of two classes, the second alone is scored
-    unclear = np.arange(len(x))
-    for stage in stages:
-        scores[unclear, -outputs:] += stage.predict(x, raw_score=True, **QUIET).reshape(-1, outputs)
-        if clear < inf:
-            second, best = np.sort(scores[unclear], axis=1)[:, -2:].T
-            unclear, x = unclear[best - second < clear], x[best - second < clear]
-            if not len(x):
-                break
-    return scores
-
 
 def invites_chance_splits(rows: Rows) -> bool:
     """Whether rows are scarce, or categories many. Only then do randomised trees add anything."""
@@ -128,8 +63,10 @@ def boosted_trees(
 
     `randomised` trees try one random threshold in each column, which gives smoother posteriors.
     """
-    # So few rows bear few trees, and those would never get to see most columns.
-    if rows.classes > MOST_SCORED_CLASSES or len(rows.levels) > MOST_COLUMNS * len(rows):
+    is_too_wide = len(rows.levels) > MOST_COLUMNS * len(
+        rows
+    )  # for its few trees to see all columns
+    if rows.classes > MOST_SCORED_CLASSES or is_too_wide:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)
     as_shares = rows.levels > (FEWEST_SHARED if randomised else MOST_SPLIT_CATEGORIES)
@@ -245,7 +182,7 @@ def _boost(boosters: Sequence[Any], first_rate: float) -> list[int]:
 
 
 def _rounds_left(losses: Floats, patience: int) -> int:
-    """After how many more rounds without a gain the last `patience` will have gained too little."""
+    """What remains of the patience since the loss first came within `LEAST_GAIN` of its least."""
     if not len(losses):
         return patience + 1
     first_as_good = np.argmax(losses < losses.min() + LEAST_GAIN * losses[0])

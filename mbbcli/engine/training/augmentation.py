@@ -24,7 +24,7 @@ JITTER = 0.08  # the usual deviation, as a share of a column's interquartile ran
 LEAST_JITTERED_VALUES = 12  # between the values of a column with fewer, no row ever falls
 EXAM_SHARES, EXAM_ROWS = 8, 600  # one row in so many is set aside for the exam, up to about so many
 BY_HEART = 0.3  # the change in a row's posteriors, once it is learned from
-LEAST_EXAM_POINTS, MOST_EXAM_POINTS = 750, 6000  # of the exam
+LEAST_EXAM_POINTS, MOST_EXAM_POINTS = 750, 6000
 STRENGTHS, PROBES = (0.1, 0.25, 0.7), 300  # that are tried for the exam, and points for each
 LIKE_NEW_ROWS = 1.1  # a factor on the estimate's doubt, up to which points pass for new rows
 TRAINING_STRENGTHS = (0.15, 0.2, 1.05)  # that go with those of the exam
@@ -60,7 +60,7 @@ def jitters(rows: Rows, noise: float | None) -> Floats:
     known = (~np.isnan(ordered)).sum(axis=0)
     low, high = (ordered[share * known // 4, np.arange(len(known))] for share in (1, 3))
     ties = (np.diff(ordered, axis=0) == 0) & (np.diff(rows.units[order], axis=0) != 0)
-    recurring = 2 * ties.sum(axis=0) - (ties[1:] & ties[:-1]).sum(axis=0)
+    recurring = 2 * ties.sum(axis=0) - (ties[1:] & ties[:-1]).sum(axis=0)  # rows in any tie
     novelty = np.sqrt(1 - recurring / known.clip(1))
     deviations = JITTER * novelty * np.nan_to_num(high - low)
     return np.where(is_measured, deviations, 0).astype(np.float32)

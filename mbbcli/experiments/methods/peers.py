@@ -13,7 +13,7 @@ import pandas as pd
 from mbbcli.engine.embedding import standard_embedding
 from mbbcli.engine.numerics.arrays import Floats, Ints
 from mbbcli.engine.posteriors import borrowed
-from mbbcli.engine.posteriors.trees import lightgbm
+from mbbcli.engine.posteriors.booster import lightgbm
 from mbbcli.engine.rows import Rows
 from mbbcli.engine.scoring import decided
 from mbbcli.errors import MbbError, WrongCallError
