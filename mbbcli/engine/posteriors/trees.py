@@ -34,6 +34,7 @@ ALL_BINS = 64_000  # of a wide table, since each leaf keeps a histogram of them 
 MOST_SPLIT_CATEGORIES, FEWEST_SHARED = 255, 5
 SHARE_PARTS = 8
 SCARCE_ROWS = 12  # for each class and column
+MANY_CLASSES = 30  # each needs a tree a round; past these the rate rises, and one set must do
 PARAMETERS = {
     # In LightGBM's source these two are also the least rows of a split's side and of a category.
     "min_data_per_group": 10,
@@ -51,9 +52,10 @@ PARAMETERS = {
 
 
 def invites_chance_splits(rows: Rows) -> bool:
-    """Whether rows are scarce, or categories many. Only then do randomised trees add anything."""
+    """Whether rows are scarce or categories many. Only then do randomised trees repay the time."""
     is_scarce = len(rows) < SCARCE_ROWS * rows.classes * len(rows.levels)
-    return is_scarce or bool(rows.levels.max() > FEW_CATEGORIES + 1)
+    has_many = bool(rows.levels.max() > FEW_CATEGORIES + 1)
+    return (is_scarce or has_many) and rows.classes <= MANY_CLASSES
 
 
 def boosted_trees(
@@ -71,7 +73,8 @@ def boosted_trees(
     lgb, folds = lightgbm(), each_fold(rows.folds)
     as_shares = rows.levels > (FEWEST_SHARED if randomised else MOST_SPLIT_CATEGORIES)
     boldness = sqrt(max(len(rows) / CAUTIOUS_ROWS, 1))
-    rate = min(RATE * boldness * sqrt(len(folds)), HIGHEST_RATE)
+    haste = max(rows.classes / MANY_CLASSES, 1)
+    rate = min(RATE * boldness * sqrt(haste * len(folds)), HIGHEST_RATE)
     task = {"objective": "multiclass", "num_class": rows.classes}
     parameters = {
         **({"objective": "binary"} if rows.classes == 2 else task),
