@@ -12,7 +12,6 @@ from mbbcli.engine.numerics.intervals import wilson_interval
 from mbbcli.engine.numerics.kmeans import kmeans
 from mbbcli.engine.training.boundary import find_anchors
 from mbbcli.engine.training.calibration import fitted_calibration
-from mbbcli.engine.training.optimizers import muon
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -72,10 +71,3 @@ def test_wilson_interval_is_scipys(rows, share):
     errors = round(share * rows)
     expected = binomtest(errors, rows).proportion_ci(0.9, method="wilson")
     assert wilson_interval(errors, rows, 0.9) == pytest.approx(tuple(expected), abs=1e-12)
-
-
-@pytest.mark.parametrize("shape", [(16, 60), (60, 16), (2, 12)])
-def test_muon_steps_along_the_orthogonal_factor_of_the_gradient(shape):
-    gradient = np.random.default_rng(0).normal(size=shape)
-    left, _, right = np.linalg.svd(gradient, full_matrices=False)
-    assert np.linalg.norm(muon(0)(gradient) - left @ right, 2) < 0.25

@@ -6,9 +6,7 @@ import numpy as np
 
 from mbbcli.engine.numerics.arrays import Floats
 
-# Each step maps a singular value σ to aσ + bσ³ + cσ⁵. These two bring all from 0.05 to 1 as near
-# to 1 as two can: within 0.22.
-NEWTON_SCHULZ_STEPS = (6.75, -18.35, 13.26), (2.54, -1.87, 0.44)
+NEWTON_SCHULZ_STEPS = 3
 
 Direction = Callable[[Floats], Floats]  # keeps the state of one array of parameters
 Optimizer = Callable[[float], Direction]  # from the momentum
@@ -55,10 +53,10 @@ def muon(momentum: float) -> Direction:
     def direction(gradient: Floats) -> Floats:
         x = gradient + momentum * with_momentum(gradient)
         is_tall = len(x) > x.shape[1]
-        x = (x.T if is_tall else x) / (float(np.vdot(x, x)) ** 0.5 or 1)
-        for a, b, c in NEWTON_SCHULZ_STEPS:
+        x = (x.T if is_tall else x) / (float(np.linalg.norm(x)) or 1)
+        for _ in range(NEWTON_SCHULZ_STEPS):
             square = x @ x.T
-            x = a * x + (b * square + c * square @ square) @ x
+            x = 3.4445 * x + (2.0315 * square @ square - 4.775 * square) @ x
         return x.T if is_tall else x
 
     return direction

@@ -149,6 +149,8 @@ SCALED_PROTOTYPES = PERCEPTRON._replace(
     start=first_scaled_prototypes,
     families=(projected_teams,),
     bytes=prototype_bytes,
+    # Adam needs more steps than Muon does.
+    ladder=tuple(step._replace(effort=1.5 * step.effort) for step in PERCEPTRON.ladder),
     defaults={
         **PROTOTYPES.defaults,
         Mbb: Defaults((_ADAM, _ADAM._replace(optimizer=sgd))),
