@@ -1,12 +1,11 @@
 """Every training setting, with its default and range. Flags, plans and Python read them here."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pkgutil import resolve_name
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,15 +19,8 @@ from pydantic import (
 )
 
 from mbbcli.engine.models.perceptron import ACTIVATIONS
-from mbbcli.engine.posteriors.booster import lightgbm
 from mbbcli.engine.posteriors.borrowed import borrowed, built
-from mbbcli.engine.posteriors.densities import class_densities
-from mbbcli.engine.posteriors.estimate import Estimate, Member
-from mbbcli.engine.posteriors.kernel import kernel_ridges
-from mbbcli.engine.posteriors.logistic import logistic_regression
-from mbbcli.engine.posteriors.neighbours import neighbours
-from mbbcli.engine.posteriors.trees import boosted_trees, invites_chance_splits
-from mbbcli.engine.rows import Rows
+from mbbcli.engine.posteriors.lineups import KERNEL, NEAREST, STACK, Lineup
 from mbbcli.engine.training import recipes
 from mbbcli.engine.training.loop import Descent
 from mbbcli.engine.training.mbb import Distillation, Mbb
@@ -56,42 +48,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
     "squared-error": SquaredError,
     "cross-entropy": CrossEntropy,
 }
-
-
-class Lineup(NamedTuple):
-    members: tuple[Callable[..., Estimate | None], ...]  # of its stack
-    needs: Mapping[Member, Callable[[Rows], bool]] = {}  # what some of them ask of a table
-    slack: float = 1.2  # a factor on the regret that plain prototypes may keep before they grow
-    haste: float = 1  # a factor on the effort of plain prototypes
-    load: Callable[[], object] = lambda: None  # the libraries that it needs
-
-    def suited_to(self, rows: Rows) -> list[Callable[..., Estimate | None]]:
-        """Decided on the whole table, since a heat's sample has another shape."""
-        return [each for each in self.members if each not in self.needs or self.needs[each](rows)]
-
-
-def _stack_libraries() -> None:
-    lightgbm()
-    import_module("scipy.optimize")
-
-
-_RANDOMISED_TREES = partial(boosted_trees, randomised=True)
-ESTIMATORS = {
-    "stack": Lineup(
-        (
-            kernel_ridges,
-            boosted_trees,
-            _RANDOMISED_TREES,
-            logistic_regression,
-            class_densities,
-        ),
-        needs={_RANDOMISED_TREES: invites_chance_splits},
-        load=_stack_libraries,
-    ),
-    # Chosen for speed, which long training would undo.
-    "kernel": Lineup((kernel_ridges,), slack=6, haste=1 / 3),
-    "neighbours": Lineup((neighbours,), slack=6),  # its votes are too noisy to follow closely
-}
+ESTIMATORS = {"stack": STACK, "kernel": KERNEL, "neighbours": NEAREST}
 OPTIMIZERS: dict[str, Optimizer] = {"sgd": sgd, "adam": adam}
 
 # The settings whose value is a key of a name table.

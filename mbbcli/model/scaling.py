@@ -53,11 +53,8 @@ def fitted_scaling(x: Floats) -> Scaling:
     mean, square = sum_of_blocks(sums, x, 4 * x.shape[1] + 1) / len(x)
     deviation = np.sqrt((square - mean**2).clip(0))
     deviation[deviation == 0] = 1.0
-    fields = (
-        median + span * mean,
-        span * deviation,
-        _steps(in_spans(some_rows(x, LARGE_SAMPLE)) / deviation),
-    )
+    steps = _steps(in_spans(some_rows(x, LARGE_SAMPLE)) / deviation)
+    fields = median + span * mean, span * deviation, steps
     return Scaling(*(field.astype(np.float64) for field in fields))  # x may be wider
 
 

@@ -99,9 +99,8 @@ def _values(column: Facts) -> str:
 
 def _effects(classifier: Classifier) -> list[float | None]:
     profile, columns = classifier.profile, len(classifier.encoder.columns)
-    if not profile or (
-        columns > ALL_DESCRIBED and classifier.kind == PLUG_IN
-    ):  # that takes minutes
+    is_slow = columns > ALL_DESCRIBED and classifier.kind == PLUG_IN  # it would take minutes
+    if not profile or is_slow:
         return [None] * columns
     return list(mean_effects(classifier.rule, classifier.costs, profile.background).round(4))
 

@@ -26,9 +26,8 @@ def median_and_fences(x: Floats) -> tuple[Floats, Floats, Floats]:
     among the values off the median, so that a sparse column keeps the range of its non-zeros.
     Wild values, such as a code for "missing", count as gaps however many they are.
     """
-    ordered = np.sort(
-        some_rows(x, LARGE_SAMPLE).astype(np.promote_types(x.dtype, float)), axis=0
-    )  # NaN last
+    sample = some_rows(x, LARGE_SAMPLE).astype(np.promote_types(x.dtype, float))
+    ordered = np.sort(sample, axis=0)  # NaN last
     for column in _with_wide_gaps(ordered):
         tame = _without_wild(ordered[:, column])
         ordered[: len(tame), column], ordered[len(tame) :, column] = tame, np.nan

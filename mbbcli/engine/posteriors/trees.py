@@ -65,9 +65,8 @@ def boosted_trees(
 
     `randomised` trees try one random threshold in each column, which gives smoother posteriors.
     """
-    is_too_wide = len(rows.levels) > MOST_COLUMNS * len(
-        rows
-    )  # for its few trees to see all columns
+    # Few rows bear few trees, which would never get to see most columns.
+    is_too_wide = len(rows.levels) > MOST_COLUMNS * len(rows)
     if rows.classes > MOST_SCORED_CLASSES or is_too_wide:
         return None
     lgb, folds = lightgbm(), each_fold(rows.folds)

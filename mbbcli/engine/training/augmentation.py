@@ -54,16 +54,16 @@ def jitters(rows: Rows, noise: float | None) -> Floats:
     sample = some_rows(np.arange(len(rows)), 4000)
     order = sample[rows.x[sample].argsort(axis=0)]
     ordered = np.take_along_axis(rows.x, order, axis=0)
-    is_measured = (rows.levels == 0) & (distinct_counts(ordered) >= LEAST_JITTERED_VALUES)
+    is_jittered = (rows.levels == 0) & (distinct_counts(ordered) >= LEAST_JITTERED_VALUES)
     if noise is not None:
-        return np.where(is_measured, noise, 0).astype(np.float32)
+        return np.where(is_jittered, noise, 0).astype(np.float32)
     known = (~np.isnan(ordered)).sum(axis=0)
     low, high = (ordered[share * known // 4, np.arange(len(known))] for share in (1, 3))
     ties = (np.diff(ordered, axis=0) == 0) & (np.diff(rows.units[order], axis=0) != 0)
     recurring = 2 * ties.sum(axis=0) - (ties[1:] & ties[:-1]).sum(axis=0)  # rows in any tie
     novelty = np.sqrt(1 - recurring / known.clip(1))
     deviations = JITTER * novelty * np.nan_to_num(high - low)
-    return np.where(is_measured, deviations, 0).astype(np.float32)
+    return np.where(is_jittered, deviations, 0).astype(np.float32)
 
 
 class Augmenter:

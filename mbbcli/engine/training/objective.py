@@ -17,9 +17,8 @@ class Examples(NamedTuple):
     labels: Ints  # (m,) of the rows, or of the row that each point was made from
     costs: Floats  # (C,) of missing each class
     rows: int  # in the training set
-    posteriors: Floats | None = (
-        None  # (m, C) weighted by the costs; in row order, or `take` copies them all
-    )
+    # (m, C) weighted by the costs; in row order, or `take` copies them all for each batch
+    posteriors: Floats | None = None
 
     def targets(self, some: Ints) -> Floats:
         """The posteriors of some examples or, without any, their one-hot labels."""
